@@ -1,0 +1,1 @@
+"""Private long-term memory for Claude."""

@@ -1,0 +1,1 @@
+"""Memory for applications on the Claude API."""

@@ -1,0 +1,1 @@
+"""Readers of outside formats, and the intake that stores what they yield."""

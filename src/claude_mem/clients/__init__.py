@@ -1,0 +1,1 @@
+"""Hooks, the MCP server and the installers."""

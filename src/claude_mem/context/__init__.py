@@ -1,0 +1,1 @@
+"""What Claude is handed, within a budget."""

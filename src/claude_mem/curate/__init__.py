@@ -1,0 +1,1 @@
+"""Keeps memories few, clean and current."""

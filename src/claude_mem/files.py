@@ -1,0 +1,55 @@
+"""Reads the text files that users save, and writes ours privately and atomically."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from claude_mem.errors import InputError
+
+MAX_TEXT_BYTES = 64_000_000
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """UTF-8 with or without a BOM, with any line ending turned into a newline."""
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is larger than {limit // 1_000_000} MB: split it")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        text = None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from error
+    if text is None or "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text (UTF-16 or a legacy encoding?): save it as UTF-8")
+    return text
+
+
+def private_folder(path: Path) -> Path:
+    """Create `path` and any missing parents, for the owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def private_file(path: Path) -> Path:
+    """Create `path` empty if it is missing, so that a library that then opens it keeps the owner-only mode."""
+    if not path.exists():
+        private_folder(path.parent)
+        path.touch(mode=0o600)
+    return path
+
+
+def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
+    """Readers see the old text or the new, never a part. A symbolic link stays one."""
+    target = path.resolve()
+    draft = private_folder(target.parent) / f".{target.name}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

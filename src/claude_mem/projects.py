@@ -1,0 +1,182 @@
+"""Project identity: an opaque id with aliases. A folder's name never identifies a project."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_mem.errors import InputError, NotFoundError
+from claude_mem.records import Project
+from claude_mem.store.database import Database
+
+PERSONAL = "personal"
+
+
+class Repository(NamedTuple):
+    git_dir: Path  # this worktree's own
+    common_dir: Path
+    root: Path  # of the main checkout
+
+
+def find_repository(folder: Path) -> Repository | None:
+    """The git repository whose work tree starts at `folder`. Git itself is not run: it would take a hook's budget."""
+    git_dir = folder / ".git"
+    if os.path.isfile(git_dir):
+        git_dir = (folder / _read(git_dir).removeprefix("gitdir:").strip()).resolve()
+    if not os.path.isfile(git_dir / "HEAD"):
+        return None
+    if not (common := _read(git_dir / "commondir")):
+        return Repository(git_dir, git_dir, folder)
+    common_dir = (git_dir / common).resolve()
+    return Repository(git_dir, common_dir, common_dir.parent if common_dir.name == ".git" else common_dir)
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _upwards(folder: Path) -> list[Path]:
+    """The folder and its parents, short of the home folder: dotfiles in git must not merge everything below them."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    return [folder, *(parent for parent in folder.parents if not home.is_relative_to(parent))]
+
+
+def checkout_of(folder: Path) -> tuple[Path, str | None]:
+    """The top of the work tree that holds `folder`, and its branch."""
+    for candidate in _upwards(folder):
+        if repository := find_repository(candidate):
+            _, on_branch, branch = _read(repository.git_dir / "HEAD").partition("refs/heads/")
+            return candidate, branch if on_branch else None
+    return folder, None
+
+
+def normalise_remote(url: str) -> str:
+    """The same for the SSH and HTTPS forms of one repository, and without credentials."""
+    url = url.strip().strip('"').rstrip("/").removesuffix(".git")
+    scheme, separator, rest = url.partition("://")
+    if scheme == "file":
+        return rest
+    if separator:
+        host, _, path = rest.rpartition("@")[2].partition("/")
+        host = host.partition(":")[0]
+    else:
+        host, colon, path = url.partition(":")
+        if not colon or len(host) == 1 or "/" in host:
+            return url
+    return f"{host.rpartition('@')[2]}/{path.lstrip('/')}".lower()
+
+
+def _remote(repository: Repository) -> str | None:
+    config = _read(repository.common_dir / "config")
+    urls = dict(re.findall(r'\[remote "([^"]+)"\][^\[]*?\surl\s*=\s*(.+)', config))
+    if not urls:
+        return None
+    remote = normalise_remote(urls.get("origin") or next(iter(urls.values())))
+    return os.path.normpath(repository.root / remote) if remote.startswith(".") else remote
+
+
+def _stamp(repository: Repository) -> str | None:
+    """Survives a move or a renamed remote, and differs for a new repository at the same path."""
+    try:
+        created = (repository.common_dir / "description").stat()
+    except OSError:
+        return None
+    return f"{created.st_ino}:{created.st_mtime_ns}"
+
+
+def select(store: Database, condition: str = "1", parameters: tuple[str, ...] = ()) -> list[Project]:
+    rows = store.all(f"SELECT id, name, root, paused FROM projects WHERE {condition} ORDER BY name, root", parameters)
+    return [Project(row[0], row[1], row[2], bool(row[3])) for row in rows]
+
+
+def by_id(store: Database, project_id: str) -> Project:
+    for project in select(store, "id = ?", (project_id,)):
+        return project
+    raise NotFoundError(f"No project {project_id!r}: `claude-mem projects` lists them")
+
+
+def by_alias(store: Database, alias: str) -> Project | None:
+    return next(iter(select(store, "id = (SELECT project FROM project_aliases WHERE alias = ?)", (alias,))), None)
+
+
+def aliases_of(store: Database, project_id: str, kind: str = "") -> list[str]:
+    query = "SELECT alias FROM project_aliases WHERE project = ? AND alias LIKE ? ORDER BY alias"
+    return store.column(query, [project_id, f"{kind}%"])
+
+
+def register(store: Database, aliases: list[str], name: str, root: str | None, known: Project | None = None) -> Project:
+    """Point `aliases` at the `known` project, or at a new one."""
+    with store.write():
+        # Looked up again under the lock, as several processes may meet a new project at once.
+        project = known or by_alias(store, aliases[0]) or Project("p" + os.urandom(8).hex(), name, root)
+        if root and not (project.root and os.path.isdir(project.root)):
+            project = project._replace(root=root)
+        store.all(
+            "INSERT INTO projects VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET root = excluded.root", project
+        )
+        store.many("INSERT OR REPLACE INTO project_aliases VALUES (?, ?)", [(alias, project.id) for alias in aliases])
+    return project
+
+
+def resolve(store: Database, folder: str | os.PathLike[str]) -> Project:
+    """The project that a folder belongs to, created on first sight."""
+    path = Path(folder).expanduser()
+    # A path from another system's transcript, such as C:\work on Linux, must not be taken as relative to ours.
+    path = path.resolve() if path.is_absolute() or path.exists() else path
+    for candidate in _upwards(path) if os.path.isdir(path) else ():
+        if project := by_alias(store, f"init:{candidate}"):
+            return project
+        if repository := find_repository(candidate):
+            return _repository_project(store, repository, [f"path:{path}", f"path:{candidate}"])
+    return by_alias(store, f"path:{path}") or register(store, [f"path:{path}"], path.name or str(path), str(path))
+
+
+def _repository_project(store: Database, repository: Repository, paths: list[str]) -> Project:
+    stamp, remote = _stamp(repository), _remote(repository)
+    proofs = [f"{kind}:{value}" for kind, value in (("repo", stamp), ("remote", remote)) if value]
+    places = [f"git:{repository.common_dir}", f"path:{repository.root}"]
+    aliases = list(dict.fromkeys(proofs + places + paths))
+    owners = {alias: by_alias(store, alias) for alias in aliases}
+    known = next((owners[alias] for alias in proofs if owners[alias]), None)
+    for owner in (owners[alias] for alias in places):
+        # An unrelated repository, cloned where an old one stood, shows itself by its different remote.
+        if not known and owner and not (remote and aliases_of(store, owner.id, "remote:")):
+            known = owner
+    if known and all(owner == known for owner in owners.values()):
+        return known
+    return register(store, aliases, repository.root.name, str(repository.root), known)
+
+
+def initialise(store: Database, folder: Path) -> Project:
+    """Make a folder a project of its own, which its subfolders share."""
+    path = folder.resolve()
+    if find_repository(path):
+        return resolve(store, path)
+    known = by_alias(store, f"path:{path}")
+    own = known if known and known.root == str(path) else None
+    return register(store, [f"init:{path}", f"path:{path}"], path.name, str(path), own)
+
+
+def lookup(store: Database, reference: str) -> Project | None:
+    """The project with this id, name or folder."""
+    folder = os.path.realpath(os.path.expanduser(reference))
+    matches = select(store, "id = ?1 OR name = ?1 COLLATE NOCASE", (reference,)) or select(store, "root = ?", (folder,))
+    if len(matches) > 1:
+        options = ", ".join(f"{match.id} ({match.root or 'no folder'})" for match in matches)
+        raise NotFoundError(f"Several projects are called {reference!r}: name one of {options}")
+    return matches[0] if matches else None
+
+
+def named(store: Database, name: str) -> Project:
+    """The project that a client without a folder means by `name`, created on first sight."""
+    name = " ".join(name.split())
+    if not 0 < len(name) <= 200:
+        raise InputError("A project name needs 1 to 200 characters")
+    alias = f"name:{name.casefold()}"
+    known = by_alias(store, alias) or (None if name.casefold() == PERSONAL else lookup(store, name))
+    return known or register(store, [alias], name, None)

@@ -1,0 +1,195 @@
+"""The values that every layer passes around. Times are seconds since the epoch.
+
+They are named tuples because importing `dataclasses` would add a fifth to the session-start hook.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from claude_mem.errors import InputError
+
+TYPES = ("task", "entity", "tool", "preference", "context", "project")
+SCOPES = ("project", "global", "team")
+STATUSES = ("active", "candidate", "superseded", "retired")
+SOURCES = ("memories", "history", "documents", "all")
+
+# How a memory came to be, with the label that Claude and the user see.
+ORIGINS = {
+    "manual": "saved by the user",
+    "stated": "the user asked to remember this",
+    "detected": "said by the user",
+    "llm": "extracted from the user's words",
+    "quoted": "said by the user, saved by Claude",
+    "relayed": "relayed by Claude",
+    "note": "Claude's unverified note",
+    "imported": "imported note, unverified",
+    "teammate": "shared by a teammate",
+}
+# These cannot be pinned, global or shared, nor replace the person's memories, until the person approves them.
+UNVERIFIED_ORIGINS = ("note", "imported", "teammate")
+
+DAY = 86_400.0
+
+
+def day_of(at: float) -> str:
+    """The local calendar date."""
+    return time.strftime("%Y-%m-%d", time.localtime(at))
+
+
+def iso_time(at: float | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
+
+
+def timestamp(when: datetime | str | float | None) -> float:
+    """Seconds since the epoch; None is now, and a naive time is local."""
+    if when is None:
+        return time.time()
+    if isinstance(when, int | float):
+        return float(when)
+    try:
+        return (when if isinstance(when, datetime) else datetime.fromisoformat(str(when))).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"{when!r} is not a date: write it like 2027-01-31 or 2027-01-31T09:30") from None
+
+
+def choice(value: str, allowed: Sequence[str], what: str) -> str:
+    """`value` in lower case, when it is one of `allowed`."""
+    lowered = str(value).strip().lower()
+    if lowered not in allowed:
+        raise InputError(f"Unknown {what} {value!r}: use one of {', '.join(allowed)}")
+    return lowered
+
+
+def as_json(record: NamedTuple) -> dict[str, Any]:
+    """A record as `--json` prints it, with ISO times."""
+    return {
+        name: iso_time(value) if name == "at" or name.endswith("_at") else value
+        for name, value in record._asdict().items()
+    }
+
+
+class Project(NamedTuple):
+    id: str
+    name: str
+    root: str | None  # None for a project that has only a name, such as "personal"
+    paused: bool = False
+
+
+class Record(NamedTuple):
+    """One memory. `project` is None in the global scope."""
+
+    id: str
+    text: str
+    type: str
+    scope: str
+    status: str
+    project: str | None
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    origin: str = "manual"
+    author: str | None = None  # a teammate's name
+    quote: str | None = None  # the words it came from
+    session: str | None = None  # key of the conversation it came from
+    branch: str | None = None
+    at: float = 0.0  # when it was last stated: an old import is old, whenever it ran
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    expires_at: float | None = None
+    superseded_by: str | None = None
+    related_to: str | None = None  # the memory that this one adds to
+    curated: bool = False  # the person edited, pinned, retired or approved it, so `reconstruct` keeps it
+    version: int = 1
+    conflicts: tuple[str, ...] = ()
+
+    @property
+    def verified(self) -> bool:
+        return self.origin not in UNVERIFIED_ORIGINS
+
+
+class Revision(NamedTuple):
+    version: int
+    at: float
+    change: str
+    text: str
+
+
+class Turn(NamedTuple):
+    """One message, or the one-line trace of a tool call.
+
+    `uid` is the same wherever the turn is read from, so forks and overlapping imports add nothing twice.
+    A trace has role "tool" and a `detail` with `tool`, `ok` and whichever of `file`, `changed`, `command` and
+    `todos` (a list of `{"text", "status"}`) apply.
+    """
+
+    uid: str
+    role: str
+    text: str
+    at: float
+    name: str | None = None
+    message_id: str | None = None
+    detail: Mapping[str, Any] | None = None
+    id: int = 0  # set once stored; users see it as "t<id>"
+    session: str = ""  # set once stored
+
+
+class Conversation(NamedTuple):
+    """What a reader yields: a conversation, or the next part of a long or growing one."""
+
+    key: str
+    client: str
+    turns: Sequence[Turn]
+    cwd: str | None = None  # where it was launched; None sends it to the project "personal"
+    branch: str | None = None
+    title: str | None = None
+    unattended: bool = False
+    context_tokens: int | None = None  # in the model's window at the latest reply
+    offset: int = 0  # the byte at which the next read of a growing file starts
+    skipped: Mapping[str, int] = {}  # reason -> lines or items left out
+
+
+class Session(NamedTuple):
+    """A stored conversation."""
+
+    id: int
+    key: str
+    project: str
+    client: str
+    title: str | None
+    branch: str | None
+    cwd: str | None
+    unattended: bool
+    started_at: float
+    active_at: float
+    context_tokens: int | None
+
+
+class Filters(NamedTuple):
+    """Narrows `list` and `search`. A type or tag leaves only memories; `until` is exclusive."""
+
+    type: str | None = None
+    tag: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+class Hit(NamedTuple):
+    """A search result. `id` is a memory's id, "t<n>" for a turn or "d<n>" for a document chunk."""
+
+    id: str
+    text: str
+    score: float
+    source: str  # "memories", "history" or "documents"
+    at: float
+    type: str | None = None
+    scope: str | None = None
+    status: str | None = None
+    tags: tuple[str, ...] = ()
+    role: str | None = None
+    name: str | None = None
+    message_id: str | None = None
+    session: str | None = None
+    why: Mapping[str, float] = {}  # each signal's share of the score

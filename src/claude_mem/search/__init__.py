@@ -1,0 +1,1 @@
+"""Finds memories, history and documents by words and by meaning."""

@@ -1,0 +1,161 @@
+"""Settings: defaults, then config.toml, then its table for the project, then CLAUDE_MEM_* variables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from claude_mem.errors import InputError
+from claude_mem.files import read_text
+
+ENV_PREFIX = "CLAUDE_MEM_"
+LLM_PROVIDERS = ("", "anthropic", "openai", "claude-cli")
+
+
+class Settings(NamedTuple):
+    """The comment beside each field is its entry in docs/reference.md."""
+
+    initial_memory: str = ""  # Text that opens every briefing.
+    briefing_tokens: int = 1200  # Budget of the briefing.
+    recall_items: int = 5  # Most memories handed over with one prompt.
+    recall_item_tokens: int = 300  # Longest recalled memory; a longer one is cut.
+    recall_tokens: int = 500  # Budget of one prompt's recall.
+    recall_threshold: float = 0.5  # Relevance, from 0 to 1, that a memory needs to be recalled.
+    incognito: bool = False  # Capture and inject nothing.
+    exclude: tuple[str, ...] = ()  # Folders, or glob patterns, in which nothing is captured or injected.
+    blacklist: tuple[str, ...] = ()  # A message or memory that holds one of these words is not stored.
+    auto_extract: bool = True  # Turn durable statements into memories without being asked.
+    task_days: int = 14  # Days until a task note expires.
+    candidate_days: int = 30  # Days until an unconfirmed candidate expires.
+    english_encoder: str = "Xenova/all-MiniLM-L6-v2"  # Hub name or folder of the encoder for English; "" for none.
+    multilingual_encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # Other languages.
+    llm_provider: str = ""  # "anthropic", "openai" (any compatible endpoint) or "claude-cli"; "" for none.
+    llm_model: str = ""  # Model id; "" for the provider's small model.
+    llm_base_url: str = ""  # Endpoint; "" for the provider's own.
+    llm_key_variable: str = "CLAUDE_MEM_LLM_KEY"  # Name of the environment variable that holds the key.
+    llm_extract: bool = False  # Also extract memories with that model, in batches.
+    llm_every_turns: int = 10  # Prompts in one batch.
+    llm_daily_calls: int = 20  # Most extraction calls in a day.
+    sync_url: str = ""  # PostgreSQL URL, without the password.
+    sync_seconds: int = 60  # Pause between background syncs.
+
+
+def storage_root(chosen: str | os.PathLike[str] | None = None) -> Path:
+    """The data folder. A path given in code may be relative; the variable may not, as each process has its own cwd."""
+    if chosen is not None:
+        return Path(chosen).expanduser().absolute()
+    path = Path(os.environ.get(ENV_PREFIX + "STORAGE_DIR") or "~/.local/share/claude-mem").expanduser()
+    if not path.is_absolute():
+        raise InputError(f"CLAUDE_MEM_STORAGE_DIR is the relative path {str(path)!r}: set it to an absolute path")
+    return path
+
+
+def config_path(root: Path) -> Path:
+    return root / "config.toml"
+
+
+def parse_setting(name: str, value: Any, where: str) -> Any:
+    """`value` in the setting's type. Text is accepted for every type, as variables and arguments are text."""
+    if name not in Settings._fields:
+        raise InputError(f"Unknown setting {name!r} in {where}: `claude-mem config` lists the settings")
+    kind = type(Settings._field_defaults[name])
+    if isinstance(value, str):
+        value = _from_text(value, kind)
+    if kind is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = tuple(item.strip() for item in value if item.strip())
+    elif kind is float and type(value) is int:
+        value = float(value)
+    if type(value) is not kind or (kind in (int, float) and not 0 <= value <= (1 if kind is float else 10**9)):
+        expected = {bool: "true or false", int: "a whole number, 0 or more", float: "a number from 0 to 1"}
+        raise InputError(f"{name} in {where} must be {expected.get(kind, 'a list' if kind is tuple else 'text')}")
+    if name == "llm_provider" and value not in LLM_PROVIDERS:
+        raise InputError(f"llm_provider in {where} must be one of {', '.join(LLM_PROVIDERS[1:])}")
+    return value
+
+
+def _from_text(text: str, kind: type) -> Any:
+    if kind is bool:
+        words = {
+            "1": True,
+            "true": True,
+            "yes": True,
+            "on": True,
+            "0": False,
+            "false": False,
+            "no": False,
+            "off": False,
+        }
+        return words.get(text.strip().lower(), text)
+    if kind is tuple:
+        return text.replace("，", ",").split(",")
+    try:
+        return kind(text)
+    except ValueError:
+        return text
+
+
+def load_settings(root: Path, project_root: str | None = None) -> Settings:
+    path = config_path(root)
+    table = _read_config(path)
+    overrides = table.pop("projects", {})
+    if not isinstance(overrides, dict) or not all(isinstance(entry, dict) for entry in overrides.values()):
+        raise InputError(f'"projects" in {path} must hold tables such as [projects."/home/me/shop"]')
+    values = _parse_table(table, str(path))
+    for folder, entries in overrides.items():
+        if project_root is not None and Path(folder).expanduser().resolve() == Path(project_root):
+            _lay_over(values, _parse_table(entries, str(path)))
+    for name in Settings._fields:
+        if text := os.environ.get(variable := ENV_PREFIX + name.upper()):
+            _lay_over(values, _parse_table({name: text}, variable))
+    return Settings(**values)
+
+
+def _lay_over(values: dict[str, Any], layer: Mapping[str, Any]) -> None:
+    # Lists add up, so that a project's blacklist never lifts the general one.
+    for name, value in layer.items():
+        values[name] = values.get(name, ()) + value if isinstance(value, tuple) else value
+
+
+def _parse_table(table: Mapping[str, Any], where: str) -> dict[str, Any]:
+    return {name: parse_setting(name, value, where) for name, value in table.items()}
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+
+
+def save_setting(root: Path, name: str, text: str | None, project_root: str | None = None) -> None:
+    """Set a value in config.toml, or remove it when `text` is None. Comments and layout are kept."""
+    import tomlkit
+
+    from claude_mem.files import write_atomically
+
+    path = config_path(root)
+    _read_config(path)
+    document = tomlkit.parse(read_text(path) if path.exists() else "")
+    table: Any = document
+    if project_root is not None:
+        table = document.setdefault("projects", tomlkit.table(is_super_table=True)).setdefault(project_root, {})
+    if text is None and name in table:
+        del table[name]
+    else:
+        value = parse_setting(name, Settings._field_defaults.get(name) if text is None else text, "the command")
+        if name == "sync_url" and _holds_password(value):
+            raise InputError("sync_url must not hold the password: put it in ~/.pgpass or PGPASSWORD")
+        if text is not None:
+            table[name] = list(value) if isinstance(value, tuple) else value
+    write_atomically(path, tomlkit.dumps(document))
+
+
+def _holds_password(url: str) -> bool:
+    credentials, at, _ = url.partition("://")[2].rpartition("@")
+    return bool(at and ":" in credentials) or "password" in url.lower()

@@ -1,0 +1,1 @@
+"""The SQLite file that holds everything a user would miss."""

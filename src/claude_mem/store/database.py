@@ -1,0 +1,163 @@
+"""Connections, transactions and the translation of SQLite's errors."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from claude_mem.errors import StoreError
+from claude_mem.files import private_file
+
+NETWORK_FILESYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "smbfs", "9p", "afs", "ceph", "fuse.sshfs", "lustre")
+MOUNTS = "/proc/self/mounts"
+
+
+def on_network_drive(path: Path) -> bool:
+    """WAL needs shared memory, which network file systems do not provide."""
+    real = os.path.realpath(path)
+    if real.startswith("\\\\"):
+        return True
+    try:
+        with open(MOUNTS, encoding="utf-8", errors="replace") as file:
+            mounts = [(fields[1].replace("\\040", " "), fields[2]) for fields in map(str.split, file)]
+    except OSError:
+        return False
+    holders = [mount for mount in reversed(mounts) if (real + "/").startswith(mount[0].rstrip("/") + "/")]
+    return max(holders, key=lambda mount: len(mount[0]), default=("", ""))[1] in NETWORK_FILESYSTEMS
+
+
+class Database:
+    """One SQLite file, with a connection for each thread that uses it. `patience` is the wait for a lock."""
+
+    def __init__(self, path: Path, patience: float = 30.0) -> None:
+        self.path = path
+        self.patience = patience
+        self._connections: dict[threading.Thread, sqlite3.Connection] = {}
+
+    def prepare(self, connection: sqlite3.Connection) -> None:
+        """Called on each new connection. A subclass creates or checks its schema here."""
+        mode = "delete" if on_network_drive(self.path) else "wal"
+        give_up = time.monotonic() + self.patience
+        while True:
+            try:
+                connection.execute(f"PRAGMA journal_mode = {mode}")
+                return
+            except sqlite3.OperationalError as error:
+                # SQLite does not apply the busy timeout when two processes switch a new file at once.
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                    raise
+                time.sleep(0.005)
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        return self._connections.get(threading.current_thread()) or self._connect()
+
+    def _connect(self) -> sqlite3.Connection:
+        for thread in list(self._connections):
+            if not thread.is_alive() and (orphan := self._connections.pop(thread, None)):
+                orphan.close()
+        try:
+            private_file(self.path)
+        except OSError as error:
+            raise StoreError(f"Cannot create {self.path}: {error.strerror}. Check the folder's permissions") from error
+        with self.translating():
+            connection = sqlite3.connect(self.path, self.patience, isolation_level=None, check_same_thread=False)
+            try:
+                connection.execute("PRAGMA foreign_keys = ON")
+                connection.execute("PRAGMA secure_delete = ON")
+                connection.execute("PRAGMA journal_size_limit = 4000000")
+                self.prepare(connection)
+            except BaseException:
+                connection.close()
+                raise
+        self._connections[threading.current_thread()] = connection
+        return connection
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: sqlite3.DatabaseError) -> StoreError:
+        damaged = "is damaged: run `claude-mem doctor`"
+        unwritable = "cannot be written: check the permissions of its folder"
+        causes = {
+            sqlite3.SQLITE_BUSY: "is locked by another process: try again when that has finished",
+            sqlite3.SQLITE_READONLY: unwritable,
+            sqlite3.SQLITE_CANTOPEN: unwritable,
+            sqlite3.SQLITE_FULL: "cannot grow because the disk is full: free some space",
+            sqlite3.SQLITE_IOERR: "met a disk error: check that the disk has room and is healthy",
+            sqlite3.SQLITE_CORRUPT: damaged,
+            sqlite3.SQLITE_NOTADB: damaged,
+        }
+        cause = causes.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"failed ({error}): run `claude-mem doctor`")
+        return StoreError(f"{self.path} {cause}")
+
+    def all(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Run one statement and return its rows."""
+        try:
+            return self.connection.execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+
+    def one(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first row, or None."""
+        rows = self.all(sql, parameters)
+        return rows[0] if rows else None
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first column of the first row, or None."""
+        row = self.one(sql, parameters)
+        return row[0] if row else None
+
+    def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return [row[0] for row in self.all(sql, parameters)]
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
+        """Run one statement for each row, in one transaction; returns the number of rows changed."""
+        with self.write() as connection:
+            return connection.executemany(sql, rows).rowcount
+
+    @contextmanager
+    def write(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing; inside another `write` it joins that one.
+
+        What can be read again or derived need not be `durable`: it skips the fsync, and only a power cut can lose it.
+        """
+        connection = self.connection
+        if connection.in_transaction:
+            yield connection
+            return
+        with self.translating():
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                yield connection
+                connection.execute("COMMIT")
+            finally:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+
+    def scrub(self) -> None:
+        """Rewrite the file and empty its log, so that deleted text is gone from the bytes on disk."""
+        self.all("VACUUM")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise StoreError(
+                f"Another process is reading {self.path}, so its log was not wiped: run `claude-mem doctor`"
+            )
+
+    def copy_to(self, path: Path) -> None:
+        """Write a consistent snapshot to a new file."""
+        self.all("VACUUM INTO ?", [str(private_file(path))])
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()

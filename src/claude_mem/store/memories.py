@@ -1,0 +1,156 @@
+"""Rows of memories, their revisions and their conflicts. Text arrives here already through the privacy gate."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from claude_mem.errors import NotFoundError
+from claude_mem.records import DAY, Filters, Record, Revision
+from claude_mem.store import tombstones
+from claude_mem.store.database import Database
+
+COLUMNS = Record._fields[:-1]
+_SELECT = (
+    f"SELECT {', '.join(COLUMNS)}, (SELECT group_concat(other) FROM conflicts WHERE memory = memories.id) FROM memories"
+)
+_TAGS, _PINNED, _CURATED = (COLUMNS.index(name) for name in ("tags", "pinned", "curated"))
+_ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+VISIBLE = "(project = ? OR project IS NULL)"
+LIVE = "status IN ('active', 'candidate')"
+
+# Importance is a date: a memory ranks as if it had been stated this many days later.
+_TYPE_DAYS = {"preference": 365, "project": 240, "tool": 200, "entity": 120, "task": 150, "context": 60}
+_ORIGIN_DAYS = {"manual": 180, "stated": 180, "quoted": 120, "relayed": 90, "note": -365, "imported": -365}
+_PINNED_DAYS = 100_000
+
+
+def new_id() -> str:
+    return "m" + "".join(_ID_LETTERS[byte % 32] for byte in os.urandom(10))
+
+
+def fingerprint(text: str) -> str:
+    return tombstones.digest(" ".join(text.casefold().split()).rstrip(".。!！;； "))
+
+
+def _importance(record: Record) -> float:
+    bonus = _TYPE_DAYS[record.type] + _ORIGIN_DAYS.get(record.origin, 0) + _PINNED_DAYS * record.pinned
+    return record.at / DAY + bonus
+
+
+def _record(row: Sequence[Any]) -> Record:
+    values = list(row)
+    values[_TAGS] = tuple(values[_TAGS].splitlines())
+    values[_PINNED], values[_CURATED] = bool(values[_PINNED]), bool(values[_CURATED])
+    values[-1] = tuple(sorted(values[-1].split(","))) if values[-1] else ()
+    return Record._make(values)
+
+
+def select(store: Database, condition: str, parameters: Sequence[Any] = ()) -> list[Record]:
+    """Memories that meet an SQL condition, which may end in ORDER BY and LIMIT."""
+    return [_record(row) for row in store.all(f"{_SELECT} WHERE {condition}", parameters)]
+
+
+def find(store: Database, memory_id: str) -> Record | None:
+    return next(iter(select(store, "id = ?", [memory_id])), None)
+
+
+def by_ids(store: Database, ids: Iterable[str]) -> list[Record]:
+    """In the order given, without those that no longer exist."""
+    return [record for memory_id in ids if (record := find(store, memory_id))]
+
+
+def get(store: Database, project: str, prefix: str) -> Record:
+    """The memory that the project can see and whose id starts with `prefix`."""
+    prefix = str(prefix).strip().lower()
+    matches = select(store, f"id >= ? AND id < ? AND +{VISIBLE} LIMIT 5", [prefix, prefix + "~", project])
+    if len(prefix) < 4 or not matches:
+        raise NotFoundError(f"No memory {prefix!r} in this project: `claude-mem list --all` shows the ids")
+    if len(matches) > 1:
+        raise NotFoundError(f"{prefix!r} matches {', '.join(match.id for match in matches)}: give more of the id")
+    return matches[0]
+
+
+def listed(store: Database, project: str, status: str | None, filters: Filters, limit: int = -1) -> list[Record]:
+    """The project's and the global memories, pinned ones first and then the newest."""
+    clauses = {
+        VISIBLE: project,
+        "status = ?": status,
+        "type = ?": filters.type,
+        "instr(char(10) || tags || char(10), char(10) || ? || char(10))": filters.tag,
+        "at >= ?": filters.since,
+        "at < ?": filters.until,
+    }
+    given = {clause: value for clause, value in clauses.items() if value is not None}
+    order = "ORDER BY pinned DESC, at DESC, row DESC LIMIT ?"
+    return select(store, f"{' AND '.join(given)} {order}", [*given.values(), limit])
+
+
+def most_important(store: Database, project: str | None, limit: int) -> list[Record]:
+    """Active memories of one project, or with None of the global scope. Pinned ones come first."""
+    return select(store, "project IS ? AND status = 'active' ORDER BY importance DESC LIMIT ?", [project, limit])
+
+
+def count(store: Database, project: str | None, status: str = "active") -> int:
+    """Memories of one project, or with None of the global scope."""
+    return int(store.value("SELECT count(*) FROM memories WHERE project IS ? AND status = ?", [project, status]))
+
+
+def save(store: Database, record: Record, change: str) -> Record:
+    """Insert or overwrite a memory as its next revision. One that is no longer live leaves its conflicts."""
+    now = time.time()
+    with store.write():
+        version = (store.value("SELECT version FROM memories WHERE id = ?", [record.id]) or 0) + 1
+        record = record._replace(version=version, updated_at=now, created_at=record.created_at or now)
+        put(store, [record])
+        store.all(
+            "INSERT OR REPLACE INTO revisions VALUES (?, ?, ?, ?, ?)", [record.id, version, now, change, record.text]
+        )
+        if record.status in ("superseded", "retired"):
+            settle(store, record.id)
+            record = record._replace(conflicts=())
+    return record
+
+
+def put(store: Database, records: Iterable[Record]) -> None:
+    """Write rows exactly as given, with no revision: for copies from an export or another replica."""
+    names = (*COLUMNS, "fingerprint", "importance")
+    store.many(
+        f"INSERT INTO memories ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) "
+        f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in names[1:])}",
+        (
+            (
+                *record[:_TAGS],
+                "\n".join(record.tags),
+                *record[_TAGS + 1 : -1],
+                fingerprint(record.text),
+                _importance(record),
+            )
+            for record in records
+        ),
+    )
+
+
+def revisions(store: Database, memory_id: str) -> list[Revision]:
+    """Oldest first."""
+    query = "SELECT version, at, change, text FROM revisions WHERE memory = ? ORDER BY version"
+    return [Revision._make(row) for row in store.all(query, [memory_id])]
+
+
+def mark_conflict(store: Database, one: str, other: str) -> None:
+    store.many("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", [(one, other), (other, one)])
+
+
+def settle(store: Database, memory_id: str) -> None:
+    store.all("DELETE FROM conflicts WHERE memory = ?1 OR other = ?1", [memory_id])
+
+
+def expire(store: Database, now: float) -> list[Record]:
+    """Retire task notes and candidates whose time is up."""
+    condition = f"expires_at <= ? AND {LIVE}"
+    if not store.value(f"SELECT 1 FROM memories WHERE {condition} LIMIT 1", [now]):
+        return []
+    with store.write(durable=False):
+        return [save(store, due._replace(status="retired"), "expired") for due in select(store, condition, [now])]

@@ -1,0 +1,64 @@
+"""What every operation needs: a store, a project in it, the settings, and the parts that are slow to load."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from claude_mem.records import Project
+from claude_mem.settings import Settings, load_settings
+from claude_mem.store.migrations import STORE_NAME, Store
+
+if TYPE_CHECKING:
+    from claude_mem.privacy import Gate
+    from claude_mem.search.index import Index
+
+
+class Vault:
+    """One person's data: the storage folder itself, or an application user's own folder inside it."""
+
+    def __init__(self, root: Path, user: str | None = None, patience: float = 30.0) -> None:
+        self.root = root
+        self.user = user
+        self.folder = root if user is None else root / "users" / _folder_name(user)
+        self.store = Store(self.folder / STORE_NAME, patience)
+
+    @cached_property
+    def index(self) -> Index:
+        from claude_mem.search.index import Index
+
+        return Index(self.store, load_settings(self.root))
+
+    def close(self) -> None:
+        if "index" in self.__dict__:
+            self.__dict__.pop("index").close()
+        self.store.close()
+
+
+class Workspace:
+    """A vault seen from one project. Making one is cheap, and reads the settings afresh."""
+
+    def __init__(self, vault: Vault, project: Project) -> None:
+        self.vault = vault
+        self.store = vault.store
+        self.project = project
+        settings = load_settings(vault.root, project.root)
+        # The owner's initial memory and sync server are not an application user's.
+        self.settings: Settings = settings if vault.user is None else settings._replace(initial_memory="", sync_url="")
+
+    @property
+    def index(self) -> Index:
+        return self.vault.index
+
+    @cached_property
+    def gate(self) -> Gate:
+        from claude_mem.privacy import Gate
+
+        return Gate(self.settings.blacklist)
+
+
+def _folder_name(user: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(user.encode("utf-8", "surrogatepass")).hexdigest()[:32]

@@ -1,0 +1,56 @@
+"""Every test gets a home of its own. Only the model cache is shared, so the encoders are downloaded once."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from claude_mem import projects
+from claude_mem.workspace import Vault, Workspace
+
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    folder.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("CLAUDE", "ANTHROPIC", "OPENAI", "CODEX", "GEMINI", "XDG_", "PG")):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(folder))
+    return folder
+
+
+@pytest.fixture
+def storage(home):
+    """The default storage folder of the test's home."""
+    return home / ".local" / "share" / "claude-mem"
+
+
+@pytest.fixture
+def project(home, monkeypatch):
+    """A project folder, which is also the working directory."""
+    folder = home / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def workspace(storage, project):
+    vault = Vault(storage)
+    yield Workspace(vault, projects.resolve(vault.store, project))
+    vault.close()
+
+
+@pytest.fixture
+def memory(project):
+    from claude_mem import Memory
+
+    with Memory(project=project) as opened:
+        yield opened
