@@ -1,0 +1,120 @@
+"""Turns the safetensors weights of a BERT model into an int8 ONNX graph, so that nothing needs torch."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from claude_mem.errors import ModelError
+
+# Weights keep seven bits: with eight, the products overflow on x86 processors that lack VNNI.
+_WEIGHT_RANGE = 63
+_TABLE_RANGE = 127
+_ROWS_AT_ONCE = 8192
+_FUSED = "com.microsoft"
+
+
+def convert(source: Path, target: Path) -> None:
+    """Write the graph for `source`'s config.json and model.safetensors.
+
+    It maps `input_ids` of shape (1, tokens), unpadded, to the last hidden states, or to each token's logits when the
+    model has a `classifier` layer.
+    """
+    config = json.loads((source / "config.json").read_bytes())
+    if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
+        raise ModelError(f"{source} is not a BERT model: choose one that is, or one that has onnx/model.onnx")
+    with safe_open(source / "model.safetensors", "numpy") as weights:
+        graph = _Graph(weights, config)
+        states = graph.embeddings()
+        for layer in range(config["num_hidden_layers"]):
+            states = graph.layer(states, f"encoder.layer.{layer}.")
+        if "classifier.weight" in graph.names:
+            states = graph.dense(states, "classifier")
+    inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
+    outputs = [helper.make_tensor_value_info(states, TensorProto.FLOAT, None)]
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "bert", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
+        ir_version=8,
+    )
+    _save(model, target)
+
+
+def repack(source: Path, target: Path) -> None:
+    """Copy a publisher's ONNX file, with its weights moved out of it."""
+    _save(onnx.load(source), target)
+
+
+def _save(model: onnx.ModelProto, target: Path) -> None:
+    # onnxruntime maps external data instead of reading it, so all processes share one copy.
+    onnx.save(model, target, save_as_external_data=True, location=f"{target.name}.data")
+
+
+def _quantized(rows: NDArray[Any], reach: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    scales = np.maximum(np.abs(rows).max(axis=1).astype(np.float32), 1e-12) / np.float32(reach)
+    return np.rint(rows / scales[:, None]).astype(np.int8), scales
+
+
+class _Graph:
+    def __init__(self, weights: Any, config: dict[str, Any]) -> None:
+        self.weights = weights
+        self.config = config
+        self.names = {name.removeprefix("bert."): name for name in weights.keys()}  # noqa: SIM118
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def tensor(self, name: str) -> NDArray[np.float32]:
+        return np.asarray(self.weights.get_tensor(self.names[name]), np.float32)
+
+    def constant(self, values: NDArray[Any]) -> str:
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(values), f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"n{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def embeddings(self) -> str:
+        table = self.weights.get_slice(self.names["embeddings.word_embeddings.weight"])
+        size = table.get_shape()[0]
+        parts = [
+            _quantized(table[start : min(start + _ROWS_AT_ONCE, size)], _TABLE_RANGE)
+            for start in range(0, size, _ROWS_AT_ONCE)
+        ]
+        codes, scales = (np.concatenate(column) for column in zip(*parts, strict=True))
+        words = self.node(
+            "Mul",
+            self.node("Cast", self.node("Gather", self.constant(codes), "input_ids"), to=TensorProto.FLOAT),
+            self.node("Gather", self.constant(scales[:, None]), "input_ids"),
+        )
+        first_segment = self.tensor("embeddings.token_type_embeddings.weight")[0]
+        places = self.constant((self.tensor("embeddings.position_embeddings.weight") + first_segment)[None])
+        zero, one = self.constant(np.array([0], np.int64)), self.constant(np.array([1], np.int64))
+        used = self.node("Slice", places, zero, self.node("Shape", "input_ids", start=1), one)
+        return self.normalized(words, used, "embeddings.LayerNorm")
+
+    def layer(self, states: str, prefix: str) -> str:
+        heads = [self.dense(states, f"{prefix}attention.self.{part}") for part in ("query", "key", "value")]
+        attended = self.node("MultiHeadAttention", *heads, num_heads=self.config["num_attention_heads"], domain=_FUSED)
+        attended = self.dense(attended, prefix + "attention.output.dense")
+        states = self.normalized(attended, states, prefix + "attention.output.LayerNorm")
+        wide = self.node("Gelu", self.dense(states, prefix + "intermediate.dense"), domain=_FUSED)
+        return self.normalized(self.dense(wide, prefix + "output.dense"), states, prefix + "output.LayerNorm")
+
+    def dense(self, states: str, name: str) -> str:
+        codes, scales = _quantized(self.tensor(name + ".weight"), _WEIGHT_RANGE)
+        inputs = [self.constant(codes.T), self.constant(scales), "", self.constant(self.tensor(name + ".bias"))]
+        return self.node("DynamicQuantizeMatMul", states, *inputs, domain=_FUSED)
+
+    def normalized(self, states: str, skip: str, name: str) -> str:
+        scale, shift = (self.constant(self.tensor(f"{name}.{part}")) for part in ("weight", "bias"))
+        epsilon = self.config["layer_norm_eps"]
+        return self.node("LayerNormalization", self.node("Add", states, skip), scale, shift, epsilon=epsilon)

@@ -1,0 +1,146 @@
+"""Sentence encoders: a small one for English and a larger one for every other language."""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from claude_mem.errors import ModelError
+from claude_mem.search import models
+from claude_mem.settings import Settings
+
+Vectors = NDArray[np.float32]
+
+MAX_TOKENS = 128
+_MAX_CHARACTERS = MAX_TOKENS * 12
+_REMEMBERED = 256
+_FOREIGN_LETTER = re.compile(r"[^\W\d_a-zA-Z]")
+_ASCII_WORD = re.compile(r"[a-zA-Z]+")
+
+
+def is_english(text: str) -> bool:
+    """Judged by the letters alone: a stray accent or foreign name is allowed, Chinese around English terms is not."""
+    if text.isascii():
+        return True
+    sample = text[:2000]
+    return len(_FOREIGN_LETTER.findall(sample)) * 6 <= len(_ASCII_WORD.findall(sample))
+
+
+class Encoder:
+    """One model, loaded on first use. It reads the first `MAX_TOKENS` tokens of a text."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name = name
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._model: _Model | None = None
+        # The detector, the reconciler and recall all encode the same few sentences.
+        self._vector = lru_cache(_REMEMBERED)(lambda text: self._load().vector(text))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """A unit vector for each text."""
+        if not texts:
+            return np.empty((0, len(self._vector(""))), np.float32)
+        return np.stack([self._vector(text[:_MAX_CHARACTERS]) for text in texts])
+
+    @property
+    def loaded(self) -> bool:
+        return self._model is not None
+
+    def unload(self) -> None:
+        """Give the memory back until the next use."""
+        self._model = None
+
+    def _load(self) -> _Model:
+        with self._lock:
+            try:
+                model = self._model = self._model or _Model(self._folder)
+            except Exception as error:  # onnxruntime and the tokenizers raise plain exceptions
+                raise ModelError(
+                    f"The model {self.name} does not load: delete {self._folder} and run `claude-mem install`"
+                ) from error
+        return model
+
+
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        self._tokenize = _piece_tokenizer(folder) if (folder / models.PIECES).exists() else _word_tokenizer(folder)
+        self._session = models.open_session(folder)
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        pooling = folder / models.POOLING
+        self._first_token_only = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
+
+    def vector(self, text: str) -> Vectors:
+        # One text a run: padding wastes work, and in int8 a batch would make a vector depend on its neighbours.
+        ids = np.array([self._tokenize(text.encode("utf-8", "replace").decode())], np.int64)
+        feed = {name: ids if name == "input_ids" else np.full_like(ids, "mask" in name) for name in self._inputs}
+        states = self._session.run(None, feed)[0][0]
+        pooled: Vectors = states[0] if self._first_token_only else states.sum(axis=0)
+        return pooled / np.sqrt(pooled @ pooled)
+
+
+def _word_tokenizer(folder: Path) -> Callable[[str], list[int]]:
+    from tokenizers import Tokenizer, Truncation
+
+    compiled = Tokenizer.from_file(folder / models.TOKENIZER).compile()
+    truncation = Truncation(MAX_TOKENS)
+    return lambda text: compiled.encode(text, padding=None, truncation=truncation).ids
+
+
+def _piece_tokenizer(folder: Path) -> Callable[[str], list[int]]:
+    """XLM-R's vocabulary, which takes a fifth of the memory in this form than as tokenizer.json."""
+    from sentencepiece import SentencePieceProcessor
+
+    pieces: Any = SentencePieceProcessor()
+    pieces.LoadFromSerializedProto((folder / models.PIECES).read_bytes())
+    start, end, unknown = 0, 2, 3
+    return lambda text: [start, *(id + 1 if id else unknown for id in pieces.encode(text)[: MAX_TOKENS - 2]), end]
+
+
+@lru_cache(8)
+def _shared_encoder(name: str, folder: Path) -> Encoder:
+    """One copy for the process, however many stores it opens."""
+    return Encoder(name, folder)
+
+
+class Encoders:
+    """The encoders that the settings name. Each is None while it is off or not on disk."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._names = (settings.english_encoder, settings.multilingual_encoder)
+        self._found: dict[str, Encoder] = {}
+
+    @property
+    def english(self) -> Encoder | None:
+        return self._find(self._names[0])
+
+    @property
+    def multilingual(self) -> Encoder | None:
+        return self._find(self._names[1])
+
+    def for_texts(self, *texts: str) -> Encoder | None:
+        """The best encoder that reads all of `texts`."""
+        return (all(map(is_english, texts)) and self.english) or self.multilingual
+
+    @property
+    def missing(self) -> list[str]:
+        """Names of the models that are on but not on disk."""
+        return [name for name in self._names if name and not self._find(name)]
+
+    def download(self, progress: Callable[[str], None] | None = None) -> None:
+        """Fetch and convert what is missing; `progress` is told each step in words."""
+        for name in self.missing:
+            models.set_up(name, progress)
+
+    def _find(self, name: str) -> Encoder | None:
+        if name and name not in self._found and ((folder := models.converted_folder(name)) / models.GRAPH).exists():
+            self._found[name] = _shared_encoder(name, folder)
+        return self._found.get(name)

@@ -1,0 +1,105 @@
+"""Fetches models, converts them once under the Hugging Face cache, and opens them in onnxruntime."""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from claude_mem.errors import ModelError
+
+GRAPH = "model.onnx"
+PIECES = "sentencepiece.bpe.model"
+TOKENIZER = "tokenizer.json"
+POOLING = "1_Pooling/config.json"
+_WEIGHTS = "model.safetensors"
+_PUBLISHED_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", GRAPH)
+_SMALL_FILES = ("config.json", POOLING, PIECES, TOKENIZER)
+_CONVERSION = 1  # raise it when the converted files change
+
+
+def converted_folder(name: str) -> Path:
+    """Where a model lies once it is set up. The folder appears whole or not at all."""
+    # huggingface_hub has the same rule, but importing it would double the time of a cold search.
+    cache = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
+    label = re.sub(r"[^\w.-]+", "--", name)[-80:]
+    return Path(cache).expanduser() / "claude-mem" / f"{label}-{zlib.crc32(name.encode()):08x}-{_CONVERSION}"
+
+
+def set_up(name: str, progress: Callable[[str], None] | None = None) -> Path:
+    """Download and convert a hub name or a folder, unless that is done. A second process waits for the first."""
+    target = converted_folder(name)
+    if (target / GRAPH).exists():
+        return target
+    import shutil
+
+    from filelock import FileLock
+
+    report = progress or (lambda _: None)
+    draft = target.with_name(target.name + ".draft")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_name(target.name + ".lock")):
+            if not (target / GRAPH).exists():
+                source = Path(name).expanduser()
+                if not source.is_dir():
+                    report(f"Downloading {name}")
+                    source = _download(name)
+                report(f"Converting {name}")
+                for leftover in (draft, target):
+                    shutil.rmtree(leftover, ignore_errors=True)
+                (draft / POOLING).parent.mkdir(parents=True)
+                for small in _SMALL_FILES:
+                    if (source / small).exists():
+                        shutil.copyfile(source / small, draft / small)
+                _convert(source, draft)
+                draft.rename(target)
+    except ModelError:
+        raise
+    except Exception as error:  # the hub client, safetensors and protobuf share no base class
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"Cannot set up the model {name} ({cause}): check its name, the disk and the network or HF_ENDPOINT"
+        ) from error
+    return target
+
+
+def _download(name: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import snapshot_download
+
+    for weights in (_WEIGHTS, *_PUBLISHED_GRAPHS):
+        folder = Path(snapshot_download(name, allow_patterns=[weights, *_SMALL_FILES]))
+        if (folder / weights).exists():
+            break
+    return folder
+
+
+def _convert(source: Path, draft: Path) -> None:
+    from claude_mem.search import bert
+
+    published = [source / graph for graph in _PUBLISHED_GRAPHS if (source / graph).exists()]
+    if not (source / TOKENIZER).exists() or not (published or (source / _WEIGHTS).exists()):
+        raise ModelError(f"{source} is not a model: it needs {TOKENIZER}, and {_WEIGHTS} or onnx/model.onnx")
+    if published:
+        bert.repack(published[0], draft / GRAPH)
+    else:
+        bert.convert(source, draft / GRAPH)
+
+
+def open_session(folder: Path) -> Any:
+    """An onnxruntime session on one thread, which is the fastest per CPU second and leaves the machine responsive."""
+    # The runtime reports usage to its maker unless this is set before it loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(str(folder / GRAPH), options, providers=["CPUExecutionProvider"])

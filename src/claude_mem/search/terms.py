@@ -1,0 +1,63 @@
+"""The words by which a text is found: English stems, the parts of identifiers, and pairs of CJK characters."""
+
+from __future__ import annotations
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+MAX_TERM_LENGTH = 64
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can could d did
+    didn do does doesn doing don each for from had has have having he her here hers herself him himself his how i if in
+    into is isn it its itself just ll m me more most my myself of on or other our ours own re s same she should so some
+    such t than that the their theirs them themselves then there these they this those to too us ve very was wasn we
+    were what when where which while who whom whose why will with would you your yours yourself""".split()  # noqa: SIM905
+)
+
+_LETTER = rf"[^\W_{CJK}]"
+_TOKEN = re.compile(rf"([{CJK}]+)|({_LETTER}+(?:[_.-]+{_LETTER}+)*(?:\+\+|#(?!\w))?)")
+_JOINT = re.compile(r"[_.-]+")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def terms(text: str) -> list[str]:
+    """In order, with repeats and without English stop words. `retry_policy.py` gives its parts and itself."""
+    found: list[str] = []
+    for run, word in _TOKEN.findall(text if text.isascii() else unicodedata.normalize("NFKC", text)):
+        if word:
+            found += _word_terms(word)
+        else:
+            found += [run[start : start + 2] for start in range(len(run) - 1)] or [run]
+    return found
+
+
+@lru_cache(8192)
+def _word_terms(word: str) -> tuple[str, ...]:
+    pieces = _JOINT.split(word)
+    parts = [part for piece in pieces for part in _HUMP.split(piece)]
+    stems = [_stem(folded) for part in parts if (folded := _fold(part)) not in STOP_WORDS]
+    # A piece is stemmed like a plain word, so that "github" finds "GitHub".
+    stems += [_stem(_fold(piece)) for piece in pieces if _HUMP.search(piece)]
+    if len(pieces) > 1:
+        stems.append(_fold(word))
+    return tuple(stem[:MAX_TERM_LENGTH] for stem in stems)
+
+
+def _fold(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    return _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()))
+
+
+def _stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(word))
