@@ -1,0 +1,100 @@
+"""What all providers share: the call, its result, and the wording of failures."""
+
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from claude_mem.errors import InputError, ModelError
+
+Json = Mapping[str, Any]
+Content = str | Sequence[Json]
+
+TIMEOUT_SECONDS = 300.0
+_DETAIL_CHARACTERS = 200
+_TOO_LONG = (
+    r"too long|context[ _](length|size|window)|maximum context|too many tokens|exceeds the maximum number of tok"
+)
+
+
+class PromptTooLongError(ModelError):
+    """The request does not fit the model's context, so sending it again unchanged cannot help."""
+
+
+class Completion(NamedTuple):
+    text: str
+    data: Any  # the parsed object when a schema was given, else None
+    input_tokens: int  # cached ones included
+    output_tokens: int
+
+
+class Provider(ABC):
+    """A model behind one call. Messages and the system prompt are in the Anthropic shape."""
+
+    model: str
+
+    def complete(
+        self, messages: Sequence[Json], *, system: Content = "", max_tokens: int = 1024, schema: Json | None = None
+    ) -> Completion:
+        """One reply. With the JSON Schema of an object, `data` is an object; not every server enforces its fields."""
+        if not messages:
+            raise InputError("There is nothing to send to the model: give at least one message")
+        completion = self._complete(messages, system, max_tokens, schema)
+        if schema is None or completion.data is not None:
+            return completion
+        try:
+            # Servers that ignore the schema tend to put the object in a code fence.
+            data, _ = json.JSONDecoder().raw_decode(completion.text, completion.text.index("{"))
+        except (ValueError, RecursionError):
+            raise ModelError(
+                f"{self.model} gave no complete JSON answer in {max_tokens} tokens: use a model with structured output"
+            ) from None
+        return completion._replace(data=data)
+
+    @abstractmethod
+    def _complete(self, messages: Sequence[Json], system: Content, max_tokens: int, schema: Json | None) -> Completion:
+        """Raises ModelError for every failure of the model or its client."""
+
+
+def plain_text(content: Content) -> str:
+    """Content as one string, for providers that take no blocks."""
+    if isinstance(content, str):
+        return content
+    if kinds := {str(block.get("type")) for block in content} - {"text"}:
+        raise InputError(f"This provider takes only text, not {min(kinds)} blocks: use the anthropic provider")
+    return "\n\n".join(block["text"] for block in content)
+
+
+def claude_usage(usage: Json) -> tuple[int, int]:
+    """Input and output tokens. Claude counts cached input apart from the rest."""
+    inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return sum(usage.get(name) or 0 for name in inputs), usage.get("output_tokens") or 0
+
+
+def checked_url(base_url: str) -> str | None:
+    if base_url and not re.fullmatch(r"https?://[^\s/]+\S*", base_url, re.IGNORECASE):
+        raise ModelError("llm_base_url is not a URL: write it like http://127.0.0.1:8080/v1")
+    return base_url or None
+
+
+def failure(model: str, status: int | None, detail: str, key: str) -> ModelError:
+    """One line for a failed call. Some servers repeat the key in `detail`."""
+    detail = " ".join((detail.replace(key, "[key]") if key else detail).split())[:_DETAIL_CHARACTERS]
+    if status != 429 and (status == 413 or re.search(_TOO_LONG, detail, re.IGNORECASE)):
+        return PromptTooLongError(f"The prompt is too long for {model} ({detail}): send less, or use a larger model")
+    if status in (401, 403) or "not logged in" in detail.lower():
+        cause, fix = "refused the credentials", "check the key, or the login of the claude client"
+    elif status == 404:
+        cause, fix = "was not found", "check llm_model and llm_base_url"
+    elif status == 429:
+        cause, fix = "is over its rate limit", "try again later"
+    elif status in (503, 529) or "overloaded" in detail.lower():
+        cause, fix = "is overloaded", "try again later"
+    elif status is None or status < 400:
+        cause, fix = "gave no complete answer", "check the connection and llm_base_url, then try again"
+    else:
+        cause, fix = f"failed with status {status}", "try again later" if status >= 500 else "check the llm_ settings"
+    return ModelError(f"{model} {cause} ({detail}): {fix}")
