@@ -1,0 +1,100 @@
+"""What the readers of growing transcripts share: parts, offsets, and tool calls that await their results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_mem.capture import traces
+from claude_mem.capture.fields import label, moment
+from claude_mem.capture.lines import Lines, Row
+from claude_mem.capture.traces import Call, Outcome
+from claude_mem.records import Conversation, Turn
+
+PART_TURNS = 2_000
+PART_CHARACTERS = 4_000_000
+# The detail of a prompt that a program sent, even into a conversation that a person began.
+UNATTENDED = {"unattended": True}
+
+
+class Waiting(NamedTuple):
+    uid: str
+    calls: Sequence[Call]
+    cwd: str | None
+    offset: int
+
+
+class Transcript:
+    """One read of one file. A subclass turns its client's rows into calls of `say`, `begin` and `finish`."""
+
+    client: str
+
+    def __init__(self, path: Path, offset: int = 0) -> None:
+        self.path = Path(path)
+        self.lines = Lines(self.path, offset)
+        self.key = label(self.path.name.partition(".")[0])
+        self.cwd: str | None = None
+        self.branch: str | None = None
+        self.title: str | None = None
+        self.context_tokens: int | None = None
+        self.at = 0.0
+        self.waiting: dict[str, Waiting] = {}
+        self._prompted_by: set[str] = set()
+        self._turns: list[Turn] = []
+        self._characters = 0
+
+    def take(self, row: Row) -> None:
+        raise NotImplementedError
+
+    def parts(self) -> Iterator[Conversation]:
+        """The last part may have no turns: it still carries the offset."""
+        for row in self.lines:
+            self.take(row)
+            if len(self._turns) >= PART_TURNS or self._characters >= PART_CHARACTERS:
+                yield self._part()
+        yield self._part()
+
+    def stamp(self, when: object) -> None:
+        """A row without a time takes that of the row before it, or of the file."""
+        self.at = moment(when) or self.at or self.path.stat().st_mtime
+
+    def say(self, uid: str, role: str, text: str, *, unattended: bool = False) -> None:
+        if text := text.strip():
+            self._turns.append(Turn(uid, role, text, self.at, detail=UNATTENDED if unattended else None))
+            self._characters += len(text)
+            if role == "user":
+                self._prompted_by.add("program" if unattended else "person")
+
+    def begin(self, call_id: str, uid: str, calls: Sequence[Call], cwd: str | None) -> None:
+        self.finish(call_id, traces.NO_RESULT)
+        if calls := [call for call in calls if not traces.is_ours(call)]:
+            self.waiting[call_id] = Waiting(uid, calls, cwd, self.lines.start)
+
+    def finish(self, call_id: str, outcome: Outcome) -> None:
+        if waiting := self.waiting.pop(call_id, None):
+            for number, call in enumerate(waiting.calls):
+                uid = f"{waiting.uid}+{number}" if number else waiting.uid
+                self._turns.append(traces.trace(uid, self.at, call, outcome, waiting.cwd))
+
+    def give_up_waiting(self) -> None:
+        """The conversation has moved on, so a result that was lost in a crash must not hold the offset for ever."""
+        for call_id in list(self.waiting):
+            self.finish(call_id, traces.NO_RESULT)
+
+    def _part(self) -> Conversation:
+        part = Conversation(
+            self.key,
+            self.client,
+            self._turns,
+            cwd=self.cwd,
+            branch=self.branch,
+            title=traces.one_line(self.title) if self.title else None,
+            unattended=self._prompted_by == {"program"},
+            context_tokens=self.context_tokens,
+            offset=min((waiting.offset for waiting in self.waiting.values()), default=self.lines.end),
+            skipped=dict(self.lines.skipped),
+        )
+        self._turns, self._characters = [], 0
+        self.lines.skipped.clear()
+        return part

@@ -1,0 +1,190 @@
+"""Secrets known by their label: `DB_PASSWORD=...`, `--token ...`, "the password is ...", "密码是...".
+
+A label is found by plain search, and one pattern then reads what follows it, up to a bounded length.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from claude_mem.privacy import values
+
+Span = tuple[int, int]
+
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk", "pin", "cvv", "cvc")
+_CHINESE_PASSWORDS = ("密码", "密碼", "口令")
+_TOKENS = ("secret", "token", "key", "credential", "auth", "密钥", "秘钥", "私钥", "密鑰", "金鑰", "令牌", "授权码")
+# These are also ordinary words or parts of them.
+_AMBIGUOUS = ("pass", "pwd", "pw", "psk", "pin", "cvv", "cvc", "key", "auth")
+_KEY_KINDS = ("api", "access", "secret", "private", "app", "account", "license", "licence", "master", "auth", "client")
+_MORE_KEY_KINDS = ("signing", "encryption", "subscription", "admin", "service", "session", "shared", "deploy")
+_OPEN_KEY_KINDS = ("public", "cache", "primary", "foreign", "sort", "partition", "idempotency", "object", "s3", "host")
+_ABOUT_A_SECRET = ("file", "path", "dir", "url", "uri", "name", "id", "arn", "ref", "type", "env", "variable", "sha")
+_QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "「": "」", "『": "』"}
+
+_LINK = (
+    r"(?P<suffix>(?:[_-][a-z0-9]{1,12}){1,2}|\d{1,2}|s)?(?:\\?[\"'`\]*]){0,3}(?:"
+    r"(?P<sign>(?:: ?(?:str|string))?[ \t]{0,40}(?::=|=>|[=:：＝](?![=:]))|>|\" value=)"
+    r"|(?P<verb>(?: (?:for|of|to|on|in|at)(?: [^\s,;]{1,60}){1,5}?)?"
+    r"(?:(?: is| was|'s| will be| should be| has been)(?: now| still| just)?(?: (?:set|changed|reset) to)?"
+    r"| (?:set |changed |reset )?to)(?::| )|(?: for(?: [^\s,;:]{1,60}){1,4}):)"
+    r"|(?P<chinese> ?(?:我|也|都|就|还|還|现在|已经?|已經|默认|统一|暂时){0,2}"
+    r"(?:是|为|為|(?:修?改|更改|换|換|设置?|設定?|重置|更新)(?:成|为|為)了?)[:：]?)"
+    r"|)(?:\*\* )?(?P<gap>[ \t]{0,40}(?:\r?\n[ \t]{0,40})?)"
+)
+_BARE = r"[!#-&(-_a-~]{1,4096}"
+
+
+def labelled_spans(text: str, lowered: str) -> Iterator[Span]:
+    for label in (*_PASSWORDS, *_CHINESE_PASSWORDS, *_TOKENS):
+        start = lowered.find(label)
+        while start >= 0:
+            end = start + len(label)
+            if _is_label(text, label, start, end) and (found := _secret_after(text, lowered, label, start, end)):
+                end = found[0][1]
+                if found[1]:
+                    yield found[0]
+            start = lowered.find(label, end)
+
+
+def _is_label(text: str, label: str, start: int, end: int) -> bool:
+    after, before = text[end : end + 1], text[start - 1 : start]
+    if not label.isascii():
+        return True
+    if after.isascii() and after.isalpha() and (after not in "sS" or label not in ("credential", "secret")):
+        return False
+    if label in ("key", "pwd") or label not in _AMBIGUOUS:
+        return True
+    return not (before.isascii() and before.isalpha()) or (before.islower() and text[start].isupper())
+
+
+def _secret_after(text: str, lowered: str, label: str, start: int, end: int) -> tuple[Span, bool] | None:
+    """The value that follows a label and whether it is a secret, or None when the search should go on inside it."""
+    link = re.compile(_LINK).match(lowered, end)
+    assert link
+    flag = "--" in lowered[max(0, start - 16) : start].rpartition(" ")[2]
+    joined = link["sign"] or link["verb"] or link["chinese"]
+    if not (joined or link["gap"] or not label.isascii()) or ("\n" in link["gap"] and not joined):
+        return None
+    if (link["suffix"] or "").replace("-", "_").rpartition("_")[2] in _ABOUT_A_SECRET:
+        return None
+    if link["sign"] == ">" and lowered[start - 1 : start] == "/":
+        return None
+    span, quoted = _value_at(text, link.end(), in_markup=link["sign"] == ">")
+    value = text[span[0] : span[1]]
+    if not value:
+        phrase = _chinese_phrase(text, span[0]) if label in _CHINESE_PASSWORDS and joined else None
+        return phrase and (phrase, True)
+    before = text[max(0, start - 24) : start]
+    if label in _TOKENS:
+        secret = _is_token(value, quoted, label, before, text[start:end], link, flag)
+    else:
+        if link["verb"] and not quoted and label in _PASSWORDS[:3] and (phrase := _english_phrase(text, span[0])):
+            return phrase, True
+        secret = _is_password(value, quoted, label, before, text[span[1] : span[1] + 12], link, flag)
+    # Skipping a long value that was judged harmless keeps the work linear.
+    return (span, secret) if secret or len(value) > 300 else None
+
+
+def _value_at(text: str, start: int, *, in_markup: bool) -> tuple[Span, bool]:
+    escape = "\\" if text.startswith('\\"', start) else ""
+    opening = start + len(escape)
+    if closing := _QUOTES.get(text[opening : opening + 1]):
+        end = text.find(escape + closing, opening + 1, opening + 4096)
+        while end > 0 and not escape and text[end - 1] == "\\":
+            end = text.find(closing, end + 1, opening + 4096)
+        if end > 0 and "\n" not in text[opening:end]:
+            return (opening + 1, end), True
+        start = opening + 1
+    bare = re.compile(_BARE).match(text, start)
+    value = bare[0] if bare else ""
+    if in_markup:
+        value = value.partition("</")[0] if "</" in value else ""
+    if "=" in value or "\\" in value:
+        value = re.split(r"[&;,][A-Za-z_]{2,30}=|\\n", value, maxsplit=1)[0]
+    trimmed = value.rstrip(".,;:?\\")
+    if not any(opener in trimmed for opener in "([{"):
+        trimmed = trimmed.rstrip(")]}.,;")
+    return (start, start + len(value if value.endswith("...") else trimmed)), False
+
+
+def _is_password(
+    value: str, quoted: bool, label: str, before: str, after: str, link: re.Match[str], flag: bool
+) -> bool:
+    sign, said = link["sign"], link["verb"] or link["chinese"]
+    if label in ("pin", "cvv", "cvc"):
+        return (
+            value.isdigit() and (4 if label == "pin" else 3) <= len(value) <= 8 and bool(sign or said or label != "pin")
+        )
+    if not values.could_be_password(value) or (not quoted and values.is_code(value)) or value.startswith("--"):
+        return False
+    if " " in value and any(word in value.lower() for word in ("password", "required", "must ", "enter ", "invalid")):
+        return False
+    if label in _AMBIGUOUS and not before.endswith(("_", "-", ".")):
+        tight = sign == "=" and not link["gap"] and not value.isdigit()
+        if label == "pass" and (not sign or value.startswith("Test")):
+            return False
+        return bool(sign or said) and (tight or values.looks_like_password(value)) and "/" not in value
+    if link["suffix"] or "\n" in link["gap"]:
+        return bool(sign or said) and not value.isdigit() and values.looks_like_password(value)
+    if not (sign or said or flag):
+        return values.looks_like_password(value) or (quoted and label.isascii() and before.lower().endswith("with "))
+    if quoted or values.looks_like_password(value) or (sign == "=" and not link["gap"]):
+        return True
+    if values.is_ordinary(value) or after.lstrip().startswith(("加密", "哈希", "生成", "里", "中", "位", "个", "字")):
+        return False
+    if value.isdigit():
+        return not after.startswith((" char", " digit", " byte", " bit"))
+    if link["verb"]:
+        return not link["verb"].endswith("to ") or not after[1:2].isalpha()
+    # After a colon, a word that more words follow starts a sentence.
+    return bool(said or flag) or not (after[:1] == " " and after[1:2].isalpha() and after[1:2].isascii())
+
+
+def _is_token(value: str, quoted: bool, label: str, before: str, name: str, link: re.Match[str], flag: bool) -> bool:
+    owner = before.lower().rstrip("_- ")
+    joined = link["sign"] or link["verb"] or link["chinese"] or flag
+    variable = name.isupper() and before.endswith("_")
+    if label == "key" and owner.endswith(_OPEN_KEY_KINDS):
+        return False
+    vague = label == "auth" or (label == "key" and not variable and not owner.endswith(_KEY_KINDS + _MORE_KEY_KINDS))
+    if vague or not joined:
+        whole = re.fullmatch(r"[\w+/=.~-]{16,}", value) is not None and values.looks_like_token(value)
+        if vague and len(value) != 32 and not (joined and before.endswith("_")):
+            return whole and values.is_generated(value)
+        return whole and values.looks_random(value) and ("/" not in value or values.is_generated(value))
+    if values.looks_like_token(value):
+        return True
+    if link["suffix"] or len(value) < 6 or " " in value or value.isdigit() or not values.could_be_password(value):
+        return False
+    if label == "key" and not owner.endswith(_KEY_KINDS + _MORE_KEY_KINDS):
+        return False
+    if link["sign"] and not values.is_code(value) and not values.is_ordinary(value):
+        literal = quoted and value.isascii() and label != "token" and "=" in link["sign"]
+        if literal or (variable and link["sign"] == "=" and not link["gap"]):
+            return True
+    return label != "token" and values.looks_like_password(value)
+
+
+def _english_phrase(text: str, start: int) -> Span | None:
+    """A passphrase of several words, which unlike a sentence has no small words between them."""
+    phrase = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){2,11}(?![ \t]?[A-Za-z0-9`])").match(text, start)
+    if (
+        phrase
+        and not any(map(values.is_ordinary, phrase[0].split()[1:]))
+        and not phrase[0].startswith(("the ", "not "))
+    ):
+        first = phrase[0].partition(" ")[0]
+        return phrase.span() if first == "correct" or not values.is_ordinary(first) else None
+    return None
+
+
+def _chinese_phrase(text: str, start: int) -> Span | None:
+    """A password in Chinese characters: a short clause with none of the words of a question or a description."""
+    phrase = re.compile(r"\w{3,16}(?=[，。；！,;\n]|$)").match(text, start)
+    if phrase and not any(
+        character in "的了吗嗎呢么麼啥哪多少不否在从由用个個空错錯必密文码碼随默位请見见" for character in phrase[0]
+    ):
+        return phrase.span()
+    return None

@@ -1,0 +1,190 @@
+"""Where the secrets in a text are.
+
+A rule runs only when one of its literals is in the text, so most texts compile no pattern at all. Every repeat is
+bounded, or can start only at the head of a run, which keeps matching linear.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from claude_mem.privacy import values
+from claude_mem.privacy.labelled import Span, labelled_spans
+
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\n))"
+_B62, _B64, _URL64 = "[A-Za-z0-9]", "[A-Za-z0-9+/=]", "[A-Za-z0-9_-]"
+_ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([!#-&(-_a-~]{1,200}))"""
+
+# The prefixes that providers give their keys, by what follows them.
+_PROVIDER_KEYS = {
+    f"{_URL64}{{16,}}": (
+        "sk- sk_live_ sk_test_ rk_live_ rk_test_ whsec_ github_pat_ glpat- gldt- glrt- glptt- xoxb- xoxp- xoxa- xoxr- "
+        "xoxs- xoxe- xapp- AIza GOCSPX- pypi- dckr_pat_ dop_v1_ doo_v1_ shpat_ shpss_ shpca_ sq0atp- sq0csp- lin_api_ "
+        "PMAK- NRAK- glsa_ sbp_ sb_secret_ pplx- xai- tvly- nvapi- lsv2_ pcsk_ figd_ tskey- hvs. hvb. xkeysib- "
+        "rubygems_ AGE-SECRET-KEY- pscale_pw_ pscale_tkn_ dp.pt. dp.st. 1//0"
+    ),
+    f"{_B62}{{20,}}": "ghp_ gho_ ghu_ ghs_ ghr_ npm_ hf_ gsk_ r8_ ntn_ secret_ pul- sk_",
+    "[A-Za-z0-9_.+/=-]{30,}": "ya29. ATATT sntrys_ sntryu_ glc_ sk.eyJ",
+    "[A-Z0-9]{16}(?![A-Za-z0-9])": "AKIA ASIA",
+    f"{_B62}{{12,40}}": "LTAI AKID AKLT",
+    "[0-9a-f]{32}(?![0-9a-f])": "dapi key- SK",
+    rf"{_URL64}{{16,32}}\.{_URL64}{{16,}}": "SG.",
+}
+_PREFIXES = [(prefix, rest) for rest, prefixes in _PROVIDER_KEYS.items() for prefix in prefixes.split()]
+# Generated, but they name a thing and unlock nothing.
+_PUBLIC_IDS = (
+    "toolu_",
+    "srvtoolu_",
+    "msg_",
+    "req_",
+    "resp_",
+    "call_",
+    "chatcmpl-",
+    "session_",
+    "price_",
+    "pk_",
+    "AAAA",
+)
+_DIGESTS = ("sha1-", "sha256-", "sha384-", "sha512-", "Qm", "iVBOR", "/")
+
+
+def _is_real(value: str) -> bool:
+    return not values.is_stand_in(value)
+
+
+def _is_unlabelled_key(value: str) -> bool:
+    if value.startswith(_PUBLIC_IDS + _DIGESTS) or value.count("/") * 10 > len(value):
+        return False
+    return values.is_generated(value)
+
+
+def _is_header_value(value: str) -> bool:
+    return values.looks_like_token(value) or (len(value) >= 8 and value.endswith("="))
+
+
+# Literals in lower case, a pattern whose last matched group is the secret, and a check of that secret.
+_RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
+    (
+        ("private key",),
+        # The body is optional in neither form, so a header that is only mentioned stays.
+        r"(-----? ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-----?"
+        r"(?:(?:\s|\\[rn]|[\"'>+,]){0,80}+(?:[A-Za-z-]{4,12}: [^\n\\]{1,100}+|[A-Za-z0-9+/=]{16,}+))+"
+        r"(?:(?:[\sA-Za-z0-9+/=\"'>,]|\\[rn]){0,200}+-----? ?END [A-Z0-9 ]{0,30}KEY(?: BLOCK)? ?-----?)?)",
+        bool,
+    ),
+    (("private-lines:",), rf"Private-Lines: \d+\s+({_B64}{{16,}}(?:\s{{1,4}}{_B64}{{16,}})*)", bool),
+    (("eyj",), rf"(?<!{_URL64})(eyJ{_URL64}{{8,}}+(?:\.{_URL64}*+){{1,3}}\.{_URL64}{{4,}})", bool),
+    (
+        ("://",),
+        r"://[^\s:/\"'`]{0,100}+:(?!\d{1,5}[/?])([^\s\"`]{1,200}?)@(?=[\w.\[${<-]++(?![^\s/\"'`,]{0,99}@))",
+        values.could_be_password,
+    ),
+    (("://",), r"://([\w-]{20,200}+):?@", values.looks_like_token),
+    (("@tcp(",), r"\w:([^\s:]{1,100})@tcp\(", values.could_be_password),
+    (("hooks.slack.com",), r"hooks\.slack\.com/[a-z]+/([\w/-]{20,})", _is_real),
+    (("/webhooks/", "/v2/hook/"), r"(?:/api/webhooks/\d+|/bot/v2/hook)/([A-Za-z0-9_-]{20,})", _is_real),
+    (("webhook/send",), r"webhook/send\?key=([0-9a-f-]{20,})", _is_real),
+    (("sig=", "signature="), r"[?&;-](?:sig|[Ss]ignature)=([A-Za-z0-9%+/=_-]{16,})", _is_real),
+    ((":aa",), rf"(?<!\d)(\d{{8,10}}:AA{_URL64}{{30,}})", _is_real),
+    (("q~",), r"(?<![\w~.-])([\w~.-]{3}\dQ~[A-Za-z0-9_~.-]{30,})", _is_real),
+    (("bearer ",), r"(?ai)bearer ([\w.~+/=|:-]{7,}[\w=])", _is_header_value),
+    (("authorization",), r"""(?ai)authorization["']?[:=,] ?["']?(?:[a-z]{3,10} )?([\w.~+/=-]{8,})""", _is_header_value),
+    (("cookie",), r"""(?ai)cookie["']?: ?["']?([\w.-]{1,60}=[!#-&(-~]{8,}(?: [\w.-]{1,60}=[!#-&(-~]+)*)""", _is_real),
+    (("sessid=", "sessionid="), r"(?:SESSID|SESSIONID|sessionid)=([A-Za-z0-9]{20,})", _is_real),
+    (("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;]{{0,200}}? -p{_ARGUMENT}", values.could_be_password),
+    (
+        ("sshpass", "login ", "mongo"),
+        rf"(?:sshpass|(?:docker|podman|az|registry) login|mongo(?:sh|dump|restore)? -)[^\n|;]{{0,200}}?(?<= )-p ?{_ARGUMENT}",
+        values.could_be_password,
+    ),
+    (("redis-cli",), rf"redis-cli[^\n|;]{{0,200}}? -a {_ARGUMENT}", values.could_be_password),
+    (("requirepass",), rf"requirepass {_ARGUMENT}", values.looks_like_password),
+    (
+        ("curl",),
+        r"""curl\b[^|;]{0,300}? (?:-u ?|--user[ =])["']?[^\s:]{1,100}:([!#-&(-_a-~]{1,200})""",
+        values.could_be_password,
+    ),
+    (("identified ",), r"""(?ai)identified (?:with \w+ )?by ["']([^"'\n]{1,200})["']""", values.could_be_password),
+    (("password '",), r"(?:PASSWORD|(?:encrypted|login) password) '([^'\n]{1,200})'", values.could_be_password),
+    (
+        (" the password", " my password", " your password"),
+        r"""(?<!\S)["'`]?([!#-&(-_a-~]{6,100}+)["'`]? (?:is|as) (?:the|my|your) password""",
+        values.looks_like_password,
+    ),
+    (
+        ("login", "credentials", "creds", "账号密码", "用户名密码"),
+        r"(?:(?:[Ll]ogin|[Cc]redentials|creds)(?::| is| are| with)|(?:账号|用户名)密码[是为:：]) ?[A-Za-z0-9_.@-]{2,60} ?[/:] ?([!#-&(-.0-_a-~]{6,100}+)(?!/)",
+        values.looks_like_password,
+    ),
+)
+
+_EDGE = r"(?<![A-Za-z\d_/#=-])(?<!\d\.)|(?<=[A-Za-z_]=)"
+_END = r"(?![A-Za-z\d_]|[.-]\d)"
+_NUMBER_RULES = (
+    (
+        rf"(?:{_EDGE})(\d{{14,19}}|\d{{4}}[ -]\d{{6}}[ -]\d{{4,5}}|\d{{4}}(?:[ -]\d{{4}}){{3}} \d{{3}}){_END}",
+        values.is_card_number,
+    ),
+    (rf"(?:{_EDGE})(?=(\d{{4}}(?:[ -]\d{{4}}){{3}}){_END})", values.is_card_number),
+    (rf"(?:{_EDGE})(\d{{6}}[ -]?\d{{8}}[ -]?\d{{3}}[\dXx]){_END}", values.is_chinese_id),
+)
+# Not inside a path or a URL, and not a file's name.
+_UNLABELLED = r"(?<![A-Za-z0-9+/_.\\%@~-])(?<!SHA256:)(?<!h1:)(?<![?&]id=)([A-Za-z0-9+/_-]{32,400}+={0,2}+(?:\.[A-Za-z0-9_-]{6,200}+){0,2}+)(?![A-Za-z0-9+/_-]|\.[a-z])"
+_DOTTED = rf"(?<![\w.-])([MNO]{_URL64}{{22,27}}\.{_URL64}{{6}}\.{_URL64}{{27,}}|[0-9a-f]{{32}}\.{_B62}{{16}}(?!{_B62}))"
+
+
+def _outline(characters: bytes, mark: bytes) -> bytes:
+    """A table for `bytes.translate` that turns `characters` into `mark` and all others into spaces."""
+    return bytes(mark[0] if byte in characters else 32 for byte in range(256))
+
+
+_DIGITS = _outline(b"0123456789", b"0")
+_KEY_CHARACTERS = _outline(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/_-", b"x")
+
+
+def secret_spans(text: str) -> Iterator[Span]:
+    """In no order, and they may overlap."""
+    # "İ" is the one letter whose lower case is longer, which would shift every position after it.
+    lowered = text.replace("İ", "I").lower()
+    yield from labelled_spans(text, lowered)
+    for literals, pattern, check in _RULES:
+        for literal in literals:
+            if literal in lowered:
+                yield from _matches(pattern, text, check)
+                break
+    narrow = text.encode("ascii", "replace")
+    outline = narrow.translate(_KEY_CHARACTERS)
+    if b"x" * 16 in outline:
+        yield from _provider_keys(text)
+        if b"x" * 27 in outline and not text.islower():
+            yield from _matches(_UNLABELLED, text, _is_unlabelled_key)
+            yield from _matches(_DOTTED, text, values.looks_random)
+    if b"0" * 14 in narrow.translate(_DIGITS, b" -") or (
+        not text.isascii() and any(wide in text for wide in "１３４５６")
+    ):
+        for pattern, check in _NUMBER_RULES:
+            yield from _matches(pattern, text, check)
+
+
+def _provider_keys(text: str) -> Iterator[Span]:
+    for prefix, rest in _PREFIXES:
+        if prefix in text:
+            for match in re.finditer(f"{_START}{re.escape(prefix)}({rest})", text):
+                if _is_key_body(match[1]):
+                    yield match.span()
+
+
+def _is_key_body(body: str) -> bool:
+    """Not the rest of a name such as sk-learn-compatible-estimator, nor a placeholder."""
+    if values.is_generated(body):
+        return True
+    wordy = body.islower() and not any(map(str.isdigit, body)) and ("-" in body or "_" in body)
+    return not wordy and (len(body) > 60 or not values.is_stand_in(body.removesuffix("EXAMPLE")))
+
+
+def _matches(pattern: str, text: str, check: Callable[[str], bool]) -> Iterator[Span]:
+    for match in re.finditer(pattern, text):
+        group = match.lastindex or 0
+        if check(match[group]):
+            yield match.span(group)

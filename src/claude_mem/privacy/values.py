@@ -1,0 +1,124 @@
+"""Tells a secret from what else stands in its place: a placeholder, a variable, code, a path or an ordinary word."""
+
+from __future__ import annotations
+
+import re
+
+REDACTED = "[redacted]"
+
+_STAND_INS = ("your", "xxxx", "****", "...", "…", "••", "example", "placeholder", "redacted", "_here", "-here", "你的")
+_FILE_ENDINGS = (".json", ".pem", ".key", ".txt", ".yml", ".yaml", ".toml", ".md", ".py", ".ts", ".js", ".go", ".env")
+_LABELS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
+
+# What follows "the password is" or "password:" when no password does.
+_ORDINARY = """
+a an the this that these those it its my your our their his her one any some no not none null nil undefined true false
+yes in on at of to for from with without by as into inside under over via per and or but if so then than when where what
+which who how why is are was be been has have must should can cannot will may also always never still now just only
+already too very more less most there here again ever often either both same different other another new old wrong right
+correct incorrect valid invalid empty blank set unset reset sent kept read written shown hidden known unknown given taken
+lost forgotten stolen broken gone left put built held chosen weak strong short long simple safe unsafe secure insecure
+secret private public plain plaintext cleartext optional mandatory necessary present absent fine good bad ok okay null
+random temporary default sensitive case-sensitive visible below above out up down part stale ready identical unique
+important easy hard complex current elsewhere somewhere nowhere like about enough because unless until something anything
+whatever str string text varchar bytes int number bool boolean any object secretstr option field input hash value type
+bcrypt scrypt argon2 argon2id pbkdf2 md5 sha1 sha256 sha-256 sha512 aes aes256 aes-256 rsa base64 utf-8 utf8 jwt oauth2
+ed25519 hs256 rs256 1password bitwarden keychain vault env password passwd pass pwd pw token key changeme change-me
+change_me xxx todo tbd n/a see use ask enter check get await async function lambda min max bearer basic user username
+login authenticate connect access log sign unlock decrypt encrypt make keep match work continue proceed store run
+"""
+_ORDINARY_WORDS = frozenset(_ORDINARY.split())
+_ORDINARY_ENDINGS = ("ed", "ing", "ly", "able", "ible", "less")
+
+
+def is_stand_in(value: str) -> bool:
+    """A placeholder or a reference to a variable."""
+    lowered = value.lower()
+    if not any(map(str.isalnum, value)) or any(mark in lowered for mark in _STAND_INS):
+        return True
+    if value[0] in "<{[" and (value[-1] in ">}]" or value[1:].replace("_", "").replace("-", "").isalpha()):
+        return True
+    if value.startswith(("${", "$(", "{{", "#{", "%(", "%s", "<%", "$env:", "op://")):
+        return True
+    return value[0] in "$%" and re.fullmatch(r"\$(?:[A-Z_][A-Z0-9_]*|[A-Za-z_]+|\d)|%\w+%", value) is not None
+
+
+def is_path(value: str) -> bool:
+    if value.startswith(("~/", "./", "../", "http://", "https://")) or value[1:3] == ":\\":
+        return True
+    return value.endswith(_FILE_ENDINGS) or (value[0] == "/" and value.count("/") > 1 and not looks_random(value))
+
+
+def is_variable_name(value: str) -> bool:
+    """DB_PASSWORD or accessToken: says where the secret is."""
+    letters = value.replace("_", "")
+    if "_" in value and value.isupper() and letters.isalnum() and not looks_random(value):
+        return True
+    return letters.isalpha() and not (letters == value and value.islower()) and value.lower().endswith(_LABELS)
+
+
+def is_code(value: str) -> bool:
+    """An attribute, a call, a subscript or a generic type."""
+    shape = r"[&*!]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})*+(?:[(\[<].*|!)?"
+    if not any(mark in value for mark in ".([<:&") or not re.fullmatch(shape, value):
+        return False
+    return not looks_random(value) and (value[-1] in "([)]>" or not any(map(str.isdigit, value)))
+
+
+def is_ordinary(value: str) -> bool:
+    lowered = value.lower()
+    if lowered in _ORDINARY_WORDS:
+        return True
+    return lowered.replace("-", "").isalpha() and len(value) < 17 and lowered.endswith(_ORDINARY_ENDINGS)
+
+
+def looks_random(value: str) -> bool:
+    """Generated text changes between capitals, small letters and digits every two characters or so; words do not."""
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", value[:400])
+    return len(runs) > 4 and sum(map(len, runs)) / len(runs) < 3.1
+
+
+def could_be_password(value: str) -> bool:
+    """For a place that plainly holds a password: anything that is not something else."""
+    if len(value) < 3 or value.lower() in _ORDINARY_WORDS:
+        return False
+    return not (is_stand_in(value) or is_path(value) or is_variable_name(value))
+
+
+def looks_like_password(value: str) -> bool:
+    """For a place that may hold one: it must not read as words."""
+    if len(value) < 6 or not could_be_password(value) or is_code(value):
+        return False
+    return any(character in "0123456789!@#$%^&*+" for character in value) or looks_random(value)
+
+
+def looks_like_token(value: str) -> bool:
+    """For labels such as "token", which also name counts, words of a parser and colours of a design system."""
+    if len(value) < 8 or " " in value or not could_be_password(value) or is_code(value):
+        return False
+    digits = sum(map(str.isdigit, value))
+    if not any(map(str.isalpha, value)):
+        return digits >= 16
+    longest = max(map(len, re.split(r"[-_./:]", value)))
+    return (digits > 0 and longest >= 6 and (digits > 2 or len(value) >= 12)) or looks_random(value)
+
+
+def is_generated(value: str) -> bool:
+    """For text with no label at all. Hashes, UUIDs and ULIDs have one case, so they never qualify."""
+    upper, lower = sum(map(str.isupper, value)), sum(map(str.islower, value))
+    return min(upper, lower) * 5 >= len(value) and looks_random(value)
+
+
+def is_card_number(value: str) -> bool:
+    digits = "".join(str(int(character)) for character in value if character.isdecimal())
+    issuers = r"4\d{15}(?:\d{3})?|(?:5[1-5]|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}|6[0245]\d{14,17}"
+    doubled = (sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
+    return re.fullmatch(issuers, digits) is not None and sum(doubled) % 10 == 0
+
+
+def is_chinese_id(value: str) -> bool:
+    """A resident identity number: a region, a date of birth and an ISO 7064 check character."""
+    digits = [10 if character in "xX" else int(character) for character in value if character not in " -"]
+    century, month, day = (digits[place] * 10 + digits[place + 1] for place in (6, 10, 12))
+    plausible = 1 <= digits[0] <= 8 and century in (19, 20) and 1 <= month <= 12 and 1 <= day <= 31
+    return plausible and sum(digit * 2 ** (17 - place) for place, digit in enumerate(digits)) % 11 == 1
