@@ -180,3 +180,15 @@ def named(store: Database, name: str) -> Project:
     alias = f"name:{name.casefold()}"
     known = by_alias(store, alias) or (None if name.casefold() == PERSONAL else lookup(store, name))
     return known or register(store, [alias], name, None)
+
+
+def find(store: Database, reference: str) -> Project | Path:
+    """The folder, or else the existing project, that a user means."""
+    folder = Path(reference).expanduser()
+    if folder.is_dir() and folder.name != reference:
+        return folder
+    if project := lookup(store, reference):
+        return project
+    if folder.is_dir():
+        return folder
+    raise NotFoundError(f"No project or folder {reference!r}: `claude-mem projects` lists the projects")

@@ -103,6 +103,7 @@ class Record(NamedTuple):
     related_to: str | None = None  # the memory that this one adds to
     curated: bool = False  # the person edited, pinned, retired or approved it, so `reconstruct` keeps it
     version: int = 1
+    files: tuple[str, ...] = ()  # the project files it names, as found when it was saved
     conflicts: tuple[str, ...] = ()
 
     @property

@@ -29,7 +29,7 @@ class Settings(NamedTuple):
     auto_extract: bool = True  # Turn durable statements into memories without being asked.
     task_days: int = 14  # Days until a task note expires.
     candidate_days: int = 30  # Days until an unconfirmed candidate expires.
-    english_encoder: str = "Xenova/all-MiniLM-L6-v2"  # Hub name or folder of the encoder for English; "" for none.
+    english_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # Hub name or folder; "" for none.
     multilingual_encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # Other languages.
     llm_provider: str = ""  # "anthropic", "openai" (any compatible endpoint) or "claude-cli"; "" for none.
     llm_model: str = ""  # Model id; "" for the provider's small model.

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import fnmatch
+import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from claude_mem.errors import ModelError
+from claude_mem.projects import checkout_of
 from claude_mem.records import Project
 from claude_mem.settings import Settings, load_settings
 from claude_mem.store.migrations import STORE_NAME, Store
@@ -18,9 +23,10 @@ if TYPE_CHECKING:
 class Vault:
     """One person's data: the storage folder itself, or an application user's own folder inside it."""
 
-    def __init__(self, root: Path, user: str | None = None, patience: float = 30.0) -> None:
+    def __init__(self, root: Path, user: str | None = None, patience: float = 30.0, download: bool = False) -> None:
         self.root = root
         self.user = user
+        self.download = download
         self.folder = root if user is None else root / "users" / _folder_name(user)
         self.store = Store(self.folder / STORE_NAME, patience)
 
@@ -28,7 +34,12 @@ class Vault:
     def index(self) -> Index:
         from claude_mem.search.index import Index
 
-        return Index(self.store, load_settings(self.root))
+        index = Index(self.store, load_settings(self.root))
+        if self.download:
+            # Offline, search works on words, and `status` says so.
+            with suppress(ModelError):
+                index.encoders.download()
+        return index
 
     def close(self) -> None:
         if "index" in self.__dict__:
@@ -39,8 +50,9 @@ class Vault:
 class Workspace:
     """A vault seen from one project. Making one is cheap, and reads the settings afresh."""
 
-    def __init__(self, vault: Vault, project: Project) -> None:
+    def __init__(self, vault: Vault, project: Project, folder: str | None = None) -> None:
         self.vault = vault
+        self.folder = folder or project.root  # where the person works: may be a worktree or a subfolder
         self.store = vault.store
         self.project = project
         settings = load_settings(vault.root, project.root)
@@ -50,6 +62,29 @@ class Workspace:
     @property
     def index(self) -> Index:
         return self.vault.index
+
+    @cached_property
+    def checkout(self) -> tuple[Path | None, str | None]:
+        """The top of the work tree and its branch."""
+        return checkout_of(Path(self.folder)) if self.folder else (None, None)
+
+    @cached_property
+    def off(self) -> str | None:
+        """Why nothing may be captured or injected here, if so."""
+        if self.settings.incognito:
+            return "incognito"
+        if self.project.paused:
+            return "paused"
+        places = [Path(place) for place in (self.folder, self.project.root) if place]
+        folders = [str(folder) for place in places for folder in (place, *place.parents)]
+        for pattern in map(os.path.expanduser, self.settings.exclude):
+            # A bare name or pattern, such as "client-*", stands for a folder of that name anywhere.
+            pattern = (
+                os.path.realpath(pattern) if os.path.isabs(pattern) else os.path.join("*", os.path.normpath(pattern))
+            )
+            if pattern in folders or fnmatch.filter(folders, pattern):
+                return "excluded"
+        return None
 
     @cached_property
     def gate(self) -> Gate:

@@ -16,7 +16,7 @@ COLUMNS = Record._fields[:-1]
 _SELECT = (
     f"SELECT {', '.join(COLUMNS)}, (SELECT group_concat(other) FROM conflicts WHERE memory = memories.id) FROM memories"
 )
-_TAGS, _PINNED, _CURATED = (COLUMNS.index(name) for name in ("tags", "pinned", "curated"))
+_TAGS, _FILES, _PINNED, _CURATED = (COLUMNS.index(name) for name in ("tags", "files", "pinned", "curated"))
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 VISIBLE = "(project = ? OR project IS NULL)"
 LIVE = "status IN ('active', 'candidate')"
@@ -25,6 +25,7 @@ LIVE = "status IN ('active', 'candidate')"
 _TYPE_DAYS = {"preference": 365, "project": 240, "tool": 200, "entity": 120, "task": 150, "context": 60}
 _ORIGIN_DAYS = {"manual": 180, "stated": 180, "quoted": 120, "relayed": 90, "note": -365, "imported": -365}
 _PINNED_DAYS = 100_000
+_IS_PINNED = f"{VISIBLE} AND status = 'active' AND importance > {_PINNED_DAYS}"  # which the index can answer
 
 
 def new_id() -> str:
@@ -35,17 +36,23 @@ def fingerprint(text: str) -> str:
     return tombstones.digest(" ".join(text.casefold().split()).rstrip(".。!！;； "))
 
 
-def _importance(record: Record) -> float:
+def importance(record: Record) -> float:
     bonus = _TYPE_DAYS[record.type] + _ORIGIN_DAYS.get(record.origin, 0) + _PINNED_DAYS * record.pinned
     return record.at / DAY + bonus
 
 
 def _record(row: Sequence[Any]) -> Record:
     values = list(row)
-    values[_TAGS] = tuple(values[_TAGS].splitlines())
+    values[_TAGS], values[_FILES] = tuple(values[_TAGS].splitlines()), tuple(values[_FILES].splitlines())
     values[_PINNED], values[_CURATED] = bool(values[_PINNED]), bool(values[_CURATED])
     values[-1] = tuple(sorted(values[-1].split(","))) if values[-1] else ()
     return Record._make(values)
+
+
+def _row(record: Record) -> list[Any]:
+    values: list[Any] = list(record[:-1])
+    values[_TAGS], values[_FILES] = "\n".join(record.tags), "\n".join(record.files)
+    return [*values, fingerprint(record.text), importance(record)]
 
 
 def select(store: Database, condition: str, parameters: Sequence[Any] = ()) -> list[Record]:
@@ -98,6 +105,29 @@ def count(store: Database, project: str | None, status: str = "active") -> int:
     return int(store.value("SELECT count(*) FROM memories WHERE project IS ? AND status = ?", [project, status]))
 
 
+def pinned(store: Database, project: str) -> list[Record]:
+    return select(store, _IS_PINNED, [project])
+
+
+def count_pinned(store: Database, project: str) -> int:
+    return int(store.value(f"SELECT count(*) FROM memories WHERE {_IS_PINNED}", [project]))
+
+
+def current(store: Database, record: Record) -> Record:
+    """The end of a chain of corrections."""
+    seen = {record.id}
+    while record.superseded_by and record.superseded_by not in seen:
+        seen.add(record.superseded_by)
+        record = find(store, record.superseded_by) or record
+    return record
+
+
+def rivals(store: Database, project: str, record: Record) -> list[Record]:
+    """The active memories, as far as the project sees them, that `record` may contradict."""
+    others = by_ids(store, record.conflicts)
+    return [other for other in others if other.status == "active" and other.project in (None, project)]
+
+
 def save(store: Database, record: Record, change: str) -> Record:
     """Insert or overwrite a memory as its next revision. One that is no longer live leaves its conflicts."""
     now = time.time()
@@ -120,16 +150,7 @@ def put(store: Database, records: Iterable[Record]) -> None:
     store.many(
         f"INSERT INTO memories ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) "
         f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in names[1:])}",
-        (
-            (
-                *record[:_TAGS],
-                "\n".join(record.tags),
-                *record[_TAGS + 1 : -1],
-                fingerprint(record.text),
-                _importance(record),
-            )
-            for record in records
-        ),
+        map(_row, records),
     )
 
 

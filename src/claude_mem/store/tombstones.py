@@ -9,6 +9,7 @@ from claude_mem.store.database import Database
 
 MEMORY = "memory"  # a forgotten memory's id
 TEXT = "text"  # a forgotten memory's fingerprint
+PHRASE = "phrase"  # a forgotten sentence, in the form that capture/forgotten.py describes
 TURN = "turn"  # a turn that was forgotten or pruned
 SESSION = "session"  # a conversation that was forgotten or private
 PRIVATE_TURN = "private-turn"  # a turn of a private conversation: a fork that holds it is private too
@@ -22,7 +23,7 @@ def digest(value: str) -> str:
 
 def bury(store: Database, kind: str, values: Iterable[str]) -> None:
     now = time.time()
-    store.many("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", ((kind, digest(value), now) for value in values))
+    store.many("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?)", ((kind, digest(value), now) for value in values))
 
 
 def buried(store: Database, kind: str, values: Iterable[str]) -> set[str]:
@@ -35,3 +36,8 @@ def buried(store: Database, kind: str, values: Iterable[str]) -> set[str]:
 
 def is_buried(store: Database, kind: str, value: str) -> bool:
     return bool(buried(store, kind, [value]))
+
+
+def buried_at(store: Database, kind: str, value: str) -> float | None:
+    at: float | None = store.value("SELECT at FROM tombstones WHERE kind = ? AND digest = ?", [kind, digest(value)])
+    return at

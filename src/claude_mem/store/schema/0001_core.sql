@@ -53,6 +53,7 @@ CREATE TABLE cursors (
     session TEXT NOT NULL,
     client TEXT NOT NULL,
     cwd TEXT,
+    unattended INTEGER NOT NULL DEFAULT 0,
     offset INTEGER NOT NULL DEFAULT 0,
     size INTEGER NOT NULL DEFAULT 0,
     seen_at REAL NOT NULL
@@ -82,12 +83,14 @@ CREATE TABLE memories (
     related_to TEXT,
     curated INTEGER NOT NULL,
     version INTEGER NOT NULL,
+    files TEXT NOT NULL DEFAULT '', -- one to a line
     fingerprint TEXT NOT NULL, -- the same for texts that differ only in case, spacing and end punctuation
     importance REAL NOT NULL
 );
 CREATE INDEX memories_by_importance ON memories (project, status, importance);
 CREATE INDEX memories_by_fingerprint ON memories (fingerprint);
 CREATE INDEX memories_by_session ON memories (session) WHERE session IS NOT NULL;
+CREATE INDEX memories_by_relative ON memories (related_to) WHERE related_to IS NOT NULL;
 CREATE INDEX memories_by_expiry ON memories (expires_at)
     WHERE expires_at IS NOT NULL AND status IN ('active', 'candidate');
 
@@ -142,6 +145,7 @@ CREATE TABLE renderings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     owner TEXT NOT NULL, -- a project id, or 'global'
     memories TEXT NOT NULL,
+    seq INTEGER NOT NULL, -- the latest of `changes` at the time
     stamp TEXT NOT NULL -- size and time of the file as written
 );
 CREATE INDEX renderings_by_owner ON renderings (owner);

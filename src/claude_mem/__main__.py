@@ -1,0 +1,18 @@
+"""The `claude-mem` command."""
+
+import sys
+
+
+def main() -> None:
+    # Before any argument parser: its usage errors exit 2, which would block the user's prompt.
+    if sys.argv[1:2] == ["hook"] and sys.argv[2:] != ["--help"]:
+        from claude_mem.clients.hook_command import run
+
+        run(sys.argv[2:])
+    from claude_mem.cli.main import cli
+
+    cli(prog_name="claude-mem")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,170 @@
+"""Stores what the readers yield: through the privacy gate, past the tombstones, and once."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from claude_mem import projects
+from claude_mem.records import DAY, Conversation, Turn
+from claude_mem.store import history, tombstones
+from claude_mem.store.database import Database
+from claude_mem.workspace import Vault, Workspace
+
+READERS = {"claude-code": "claude_code", "codex": "codex", "gemini": "gemini"}
+RECENT_DAYS = 30  # Claude Code deletes a transcript after this long
+
+
+class Cursor(NamedTuple):
+    """How far a transcript has been read. `size` is the file's when it was last read to its end."""
+
+    path: str
+    session: str
+    client: str
+    cwd: str | None = None
+    unattended: bool = False
+    offset: int = 0
+    size: int = 0
+    seen_at: float = 0.0
+
+
+_CURSORS = f"SELECT {', '.join(Cursor._fields)} FROM cursors"
+
+
+def find_cursor(store: Database, path: str | Path) -> Cursor | None:
+    row = store.one(f"{_CURSORS} WHERE path = ?", [os.path.realpath(path)])
+    return Cursor._make(row) if row else None
+
+
+def save_cursor(store: Database, cursor: Cursor) -> None:
+    row = cursor._replace(path=os.path.realpath(cursor.path))
+    with store.write(durable=False):
+        store.all(f"INSERT OR REPLACE INTO cursors ({', '.join(Cursor._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def recent_cursors(store: Database, limit: int) -> list[Cursor]:
+    """Transcripts that hooks named lately, the latest first."""
+    query = f"{_CURSORS} WHERE seen_at > ? ORDER BY seen_at DESC LIMIT ?"
+    return [Cursor._make(row) for row in store.all(query, [time.time() - RECENT_DAYS * DAY, limit])]
+
+
+def is_private(store: Database, session: str) -> bool:
+    return tombstones.is_buried(store, tombstones.SESSION, session)
+
+
+def session_mark(workspace: Workspace, key: str, client: str) -> str:
+    """What a conversation's tombstone is made from. An application's own ids, such as "s1", recur across projects."""
+    return f"{workspace.project.id}/{key}" if client == "api" else key
+
+
+def catch_up(vault: Vault, limit: int = 200, deadline: float | None = None) -> None:
+    """Read what recent transcripts have gained, so that nothing depends on one hook having fired."""
+    # Oldest first: a private conversation must be known before its fork is read.
+    for cursor in reversed(recent_cursors(vault.store, limit)):
+        if os.path.isfile(cursor.path) and (deadline is None or time.monotonic() < deadline):
+            _read_on(vault, cursor, deadline)
+
+
+def read_transcript(vault: Vault, path: str | Path, client: str, deadline: float | None = None) -> Counter[str]:
+    """Store what a transcript holds past its saved offset. `deadline`, in monotonic time, stops it between parts."""
+    return _read_on(vault, find_cursor(vault.store, path) or Cursor(str(path), "", client), deadline)
+
+
+def _read_on(vault: Vault, cursor: Cursor, deadline: float | None) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    size = os.path.getsize(cursor.path)
+    if size == cursor.size:
+        return counts
+    if size < cursor.size:
+        cursor = cursor._replace(offset=0)
+    for part in _parts(cursor):
+        cursor = cursor._replace(
+            session=cursor.session or part.key,
+            cwd=cursor.cwd or part.cwd,
+            unattended=cursor.unattended or part.unattended,
+            offset=part.offset,
+        )
+        part = part._replace(key=cursor.session, cwd=cursor.cwd, unattended=cursor.unattended)
+        if not part.turns and not cursor.cwd:
+            counts.update(part.skipped)
+            continue
+        project = (
+            projects.resolve(vault.store, part.cwd) if part.cwd else projects.named(vault.store, projects.PERSONAL)
+        )
+        workspace = Workspace(vault, project, part.cwd)
+        if workspace.off and not is_private(vault.store, part.key):
+            return counts + Counter({f"conversations where memory is off ({workspace.off})": 1})
+        with vault.store.write(durable=False):
+            counts += store_conversation(workspace, part)
+            save_cursor(vault.store, cursor)
+        if deadline is not None and time.monotonic() > deadline:
+            return counts
+    save_cursor(vault.store, cursor._replace(size=size))
+    return counts
+
+
+def _parts(cursor: Cursor) -> Iterator[Conversation]:
+    reader = import_module(f"claude_mem.capture.{READERS[cursor.client]}")
+    parts: Iterator[Conversation] = reader.read(Path(cursor.path), cursor.offset)
+    return parts
+
+
+def store_conversation(workspace: Workspace, conversation: Conversation) -> Counter[str]:
+    """Counts new turns under "turns", and what was left out under its reason."""
+    store = workspace.store
+    counts = Counter(conversation.skipped)
+    known = history.known_uids(store, [turn.uid for turn in conversation.turns])
+    new = [turn for turn in conversation.turns if turn.uid not in known]
+    uids = [turn.uid for turn in new]
+    mark = session_mark(workspace, conversation.key, conversation.client)
+    if is_private(store, mark) or tombstones.buried(store, tombstones.PRIVATE_TURN, uids):
+        with store.write():
+            tombstones.bury(store, tombstones.SESSION, [mark])
+            tombstones.bury(store, tombstones.PRIVATE_TURN, uids)
+        return counts + Counter({"turns of private or forgotten conversations": len(new)})
+    if workspace.off:
+        return counts + Counter({f"turns where memory is off ({workspace.off})": len(new)})
+    forgotten = tombstones.buried(store, tombstones.TURN, uids)
+    counts["forgotten or pruned turns"] = len(forgotten)
+    kept = _cleaned(workspace, [turn for turn in new if turn.uid not in forgotten], counts)
+    existing = history.find_session(store, workspace.project.id, conversation.key)
+    if times := [turn.at for turn in kept] or ([existing.active_at] if existing else []):
+        labels = _gated(workspace, {"title": conversation.title, "branch": conversation.branch})
+        with store.write():
+            session = history.save_session(store, workspace.project.id, conversation._replace(**labels), times)
+            counts["turns"] = history.add_turns(store, session, kept, unread=True)
+    return +counts
+
+
+def _cleaned(workspace: Workspace, turns: list[Turn], counts: Counter[str]) -> list[Turn]:
+    if not turns:
+        return []
+    from claude_mem.capture.forgotten import ForgottenPhrases
+
+    phrases = ForgottenPhrases(workspace.store, min(turn.at for turn in turns))
+    kept = []
+    for turn in turns:
+        text = workspace.gate.clean(turn.text)
+        if text is None:
+            counts["turns with a blacklisted word"] += 1
+        elif text.strip():
+            remembered = phrases.erase(text, turn.at)
+            detail = _gated(workspace, turn.detail) if remembered == text else None
+            kept.append(turn._replace(text=remembered, name=_gated(workspace, turn.name), detail=detail))
+    return kept
+
+
+def _gated(workspace: Workspace, value: Any) -> Any:
+    """Every text inside a JSON-like value, through the gate."""
+    if isinstance(value, str):
+        return workspace.gate.clean(value) or ""
+    if isinstance(value, list):
+        return [_gated(workspace, item) for item in value]
+    if isinstance(value, dict):
+        return {key: _gated(workspace, item) for key, item in value.items()}
+    return value

@@ -1,0 +1,115 @@
+"""What the commands share: opening the memory, printing, asking, and reporting errors."""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from claude_mem.errors import ClaudeMemError, InputError
+
+if TYPE_CHECKING:
+    from claude_mem.memory import Memory
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"} | {13: ""}
+
+
+def open_memory() -> Memory:
+    """The working directory's memory, or that of `--project`. It is closed when the command ends."""
+    from claude_mem import projects
+    from claude_mem.memory import Memory
+
+    root = click.get_current_context().find_root()
+    # Only `install` and `doctor` use the network.
+    memory = root.with_resource(Memory(user=root.params.get("user"), download=False))
+    if name := root.params.get("project"):
+        memory = memory.for_project(projects.find(memory.vault.store, name))
+    root.call_on_close(lambda: [warn(problem) for problem in memory.problems])
+    return memory
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turns our errors, and the file system's, into one line. Output is UTF-8 whatever the locale."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        yield
+    except ClaudeMemError as error:
+        raise click.ClickException(printable(str(error))) from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise click.ClickException(
+            ": ".join(map(str, filter(None, [error.filename, error.strerror or error])))
+        ) from error
+
+
+def printable(text: str) -> str:
+    """Stored text must not drive the terminal."""
+    return text.translate(_CONTROLS)
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def warn(text: str) -> None:
+    click.echo(click.style("Warning: ", fg="yellow") + printable(text), err=True)
+
+
+def print_json(value: Any) -> None:
+    indent = 2 if sys.stdout.isatty() else None
+    click.echo(json.dumps(value, ensure_ascii=False, indent=indent, default=str))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns. On a terminal the last one wraps; in a pipe each row stays on one line, for grep."""
+    from rich.cells import cell_len
+
+    cells = [
+        [" ".join(printable("" if cell is None else str(cell)).split()) for cell in row] for row in (columns, *rows)
+    ]
+    widths = [max(cell_len(row[index]) for row in cells) + 2 for index in range(len(columns) - 1)]
+    starts = [
+        "".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=False))
+        for row in cells
+    ]
+    ends = [row[-1] for row in cells]
+    if sys.stdout.isatty():
+        import shutil
+
+        room = max(30, shutil.get_terminal_size().columns - sum(widths))
+        ends = [("\n" + " " * sum(widths)).join(_wrapped(end, room)) for end in ends]
+    heading, *lines = ((start + end).rstrip() for start, end in zip(starts, ends, strict=True))
+    click.echo("\n".join([click.style(heading, bold=True), *lines]))
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    import textwrap
+
+    from rich.cells import chop_cells
+
+    return textwrap.wrap(text, width) if text.isascii() else chop_cells(text, width)
+
+
+def confirm(question: str, yes: bool = False) -> None:
+    """Go on only when the user agrees."""
+    if yes:
+        return
+    try:
+        agreed = click.confirm(question)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        raise InputError("Nothing was changed: there is no terminal to ask on, so pass --yes") from None
+    if not agreed:
+        raise click.Abort

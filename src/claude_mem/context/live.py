@@ -1,0 +1,136 @@
+"""A conversation that is open in a client: what happens when it starts, at each prompt, and after each reply."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from claude_mem.capture import intake
+from claude_mem.context import injections
+from claude_mem.context.render import Context
+from claude_mem.curate import markdown
+from claude_mem.errors import StoreError
+from claude_mem.store import tombstones
+from claude_mem.tokens import clip
+from claude_mem.workspace import Workspace
+
+if TYPE_CHECKING:
+    from claude_mem.curate.reconcile import Outcome
+
+CURSORS_AT_START = 8
+CAPTURE_SECONDS = 0.15  # spent on a backlog before Claude gets its context; the rest is read later
+MOST_NOTICES = 3
+
+
+class LiveConversation:
+    """A write that fails is kept in `failure` rather than raised: a locked store can still be read for Claude."""
+
+    def __init__(
+        self, workspace: Workspace, key: str, client: str, transcript: str | None = None, unattended: bool = False
+    ) -> None:
+        self.workspace = workspace
+        self.key = key
+        self.client = client
+        self.transcript = transcript
+        self.unattended = unattended
+        self.failure: Exception | None = None
+        self.problems: list[str] = []
+
+    def start(self, source: str) -> Context:
+        """The briefing. No encoder is loaded."""
+        from claude_mem.context.briefing import briefing
+
+        self._attempt(lambda: self.capture(CAPTURE_SECONDS, others=CURSORS_AT_START))
+        if self.private:
+            return Context()
+        self._attempt(self._hear_missed_requests)
+        self._attempt(self._refresh_files)
+        context = briefing(self.workspace, source, self.key)
+        self._attempt(
+            lambda: injections.record(self.workspace, self.key, "briefing", context, afresh=source != "resume")
+        )
+        return context
+
+    def prompt(self, text: str) -> Context:
+        """Saves what the prompt asks to be remembered, and returns its recall."""
+        from claude_mem.context.recall import recall
+        from claude_mem.curate import extract, reconcile
+
+        self._attempt(lambda: self.capture(CAPTURE_SECONDS))
+        if self.private:
+            return Context()
+        self._attempt(self._refresh_files)
+        self._attempt(lambda: reconcile.reconcile_deferred(self.workspace, limit=3))
+        outcomes: list[Outcome] = []
+        cleaned = self.workspace.gate.clean(text)
+        if cleaned:
+            self._attempt(lambda: outcomes.extend(extract.hear(self.workspace, cleaned, self.key, self.unattended)))
+        heard = [outcome.record for outcome in outcomes if outcome.record and outcome.action != "outdated"]
+        if heard:
+            self._attempt(self._refresh_files)
+        # Nobody is there to confirm a candidate, so Claude is not asked about one.
+        heard = [record for record in heard if record.status == "active" or not self.unattended]
+        context = recall(self.workspace, text if cleaned is None else cleaned, self.key, heard).context
+        if context.items:
+            self._attempt(lambda: injections.record(self.workspace, self.key, "recall", context))
+        return context._replace(notices=_saved_notices(outcomes) if cleaned is not None else _refusal_notices(text))
+
+    def capture(self, seconds: float | None = None, others: int = 0) -> None:
+        """Read on in this conversation's transcript, and in as many `others` that hooks named last."""
+        vault, store = self.workspace.vault, self.workspace.store
+        deadline = None if seconds is None else time.monotonic() + seconds
+        if self.workspace.off and not intake.is_private(store, self.key):
+            tombstones.bury(store, tombstones.SESSION, [self.key])
+        if others:
+            intake.catch_up(vault, others, deadline)
+        if not self.transcript:
+            return
+        known = intake.find_cursor(store, self.transcript)
+        cursor = known or intake.Cursor(self.transcript, self.key, self.client)
+        if not known or not known.cwd or time.time() - known.seen_at > 60 or self.unattended != known.unattended:
+            cursor = cursor._replace(cwd=cursor.cwd or self.workspace.folder, seen_at=time.time())
+            intake.save_cursor(store, cursor._replace(unattended=cursor.unattended or self.unattended))
+        if os.path.isfile(self.transcript):
+            intake.read_transcript(vault, self.transcript, self.client, deadline)
+
+    @property
+    def private(self) -> bool:
+        return bool(self.workspace.off) or intake.is_private(self.workspace.store, self.key)
+
+    def _hear_missed_requests(self) -> None:
+        if self.workspace.store.value("SELECT 1 FROM turns INDEXED BY unread_turns WHERE unread LIMIT 1"):
+            from claude_mem.curate.extract import extract_requests
+
+            extract_requests(self.workspace)
+
+    def _refresh_files(self) -> None:
+        self.problems = markdown.refresh(self.workspace)
+
+    def _attempt(self, step: Callable[[], object]) -> None:
+        # After one wait for a lock there is no time for another.
+        if isinstance(self.failure, StoreError):
+            return
+        try:
+            step()
+        except Exception as error:
+            self.failure = error
+
+
+def _saved_notices(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
+    notices = []
+    for record, action, replaced in outcomes:
+        if not record or record.status != "active" or (action == "merged" and record.origin == "detected"):
+            continue
+        verb = "Already saved as" if action == "merged" else "Saved"
+        instead = f" (replaces {', '.join(old.id for old in replaced)})" if replaced else ""
+        notices.append(f"{verb} {record.id}: {clip(' '.join(record.text.split()), 25)}{instead}")
+    more = len(notices) - MOST_NOTICES
+    return (*notices[:MOST_NOTICES], f"and {more} more") if more > 0 else tuple(notices)
+
+
+def _refusal_notices(prompt: str) -> tuple[str, ...]:
+    from claude_mem.curate.explicit import explicit_requests
+
+    return ("Not saved: the prompt holds a blacklisted word",) if explicit_requests(prompt) else ()

@@ -1,0 +1,272 @@
+"""The one way a new memory gets in: it repeats, corrects, adds to or contradicts what is known, or is simply new."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from claude_mem.curate.named_files import files_named
+from claude_mem.errors import InputError
+from claude_mem.records import DAY, TYPES, Record, choice
+from claude_mem.store import memories, tombstones
+from claude_mem.workspace import Workspace
+
+MAX_CHARACTERS = 20_000
+MAX_TAGS = 20
+DEFERRED = "reconcile"  # the job, in `progress`, of memories that were saved before they could be compared
+
+
+class Proposal(NamedTuple):
+    """A type left as None is worked out from the text. The scope defaults to the project."""
+
+    text: str
+    type: str | None = None
+    tags: Sequence[str] = ()
+    scope: str | None = None
+    origin: str = "manual"
+    status: str = "active"
+    pinned: bool = False
+    quote: str | None = None
+    session: str | None = None
+    at: float | None = None
+    replaces: str | None = None
+
+
+class Outcome(NamedTuple):
+    """`action` is "added", "merged", "replaced" or "outdated"; with no record, it is "blocked" or "forgotten"."""
+
+    record: Record | None
+    action: str
+    replaced: tuple[Record, ...] = ()
+
+
+def clean_text(workspace: Workspace, text: str) -> str | None:
+    """What may be stored of a memory's text; None when it is blacklisted or wholly private."""
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("A memory needs some text")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"A memory holds at most {MAX_CHARACTERS:,} characters: use `claude-mem docs add` for more")
+    return (workspace.gate.clean(text.replace("\r\n", "\n")) or "").strip() or None
+
+
+def clean_tags(workspace: Workspace, tags: Iterable[str]) -> tuple[str, ...]:
+    given = [tags] if isinstance(tags, str) else tags
+    names = (" ".join((workspace.gate.clean(str(tag)) or "").lower().lstrip("#").split())[:60] for tag in given)
+    return tuple(dict.fromkeys(filter(None, names)))[:MAX_TAGS]
+
+
+def with_expiry(workspace: Workspace, record: Record) -> Record:
+    """A candidate's time runs from now, so that one from an old import can still be reviewed."""
+    limits = []
+    if record.status == "candidate":
+        limits.append(time.time() + workspace.settings.candidate_days * DAY)
+    if record.type == "task" and not record.pinned:
+        limits.append(record.at + workspace.settings.task_days * DAY)
+    return record._replace(expires_at=min(limits, default=None))
+
+
+def propose(workspace: Workspace, proposal: Proposal, *, defer: bool = False) -> Outcome:
+    """With `defer` no encoder is loaded: the memory is saved now and compared by `reconcile_deferred`."""
+    store = workspace.store
+    target = memories.get(store, workspace.project.id, proposal.replaces) if proposal.replaces else None
+    record = _draft(workspace, proposal, target)
+    if record is None:
+        return Outcome(None, "blocked")
+    forgotten_at = tombstones.buried_at(store, tombstones.TEXT, memories.fingerprint(record.text))
+    if forgotten_at and (record.at <= forgotten_at or not record.verified):
+        return Outcome(None, "forgotten")
+    if target:
+        relations = [(memories.current(workspace.store, target), "told")]
+    else:
+        relations = [] if defer or _twins(workspace, record) else _relations(workspace, record)
+    with store.write():
+        outcome = _apply(workspace, record, relations)
+        if defer and outcome.action == "added":
+            store.all("INSERT INTO progress VALUES (?, ?, ?)", [DEFERRED, record.id, workspace.project.id])
+    return outcome
+
+
+def reconcile_saved(workspace: Workspace, record: Record) -> Outcome:
+    """Compare a stored memory with the others, as if it were being proposed now."""
+    relations = _relations(workspace, record)
+    with workspace.store.write():
+        workspace.store.all("DELETE FROM progress WHERE job = ? AND key = ?", [DEFERRED, record.id])
+        current = memories.find(workspace.store, record.id)
+        if not current or current.version != record.version or record.status not in ("active", "candidate"):
+            return Outcome(current, "outdated")
+        return _apply(workspace, record, relations)
+
+
+def reconcile_deferred(workspace: Workspace, limit: int = -1) -> None:
+    query = "id IN (SELECT key FROM progress WHERE job = ? AND value = ?) ORDER BY at, row LIMIT ?"
+    for record in memories.select(workspace.store, query, [DEFERRED, workspace.project.id, limit]):
+        reconcile_saved(workspace, record)
+
+
+def _draft(workspace: Workspace, proposal: Proposal, target: Record | None) -> Record | None:
+    if (text := clean_text(workspace, proposal.text)) is None:
+        return None
+    kind, tags = proposal.type or (target.type if target else None), proposal.tags or (target.tags if target else ())
+    if kind is None:
+        from claude_mem.curate.classify import classify
+
+        kind, found_tags, _ = classify(text)
+        tags = tags or found_tags
+    inherited_scope = "global" if target and target.scope == "global" else "project"
+    record = Record(
+        id=memories.new_id(),
+        text=text,
+        type=choice(kind, TYPES, "type"),
+        scope=choice(proposal.scope or inherited_scope, ("project", "global"), "scope"),
+        status=proposal.status,
+        project=workspace.project.id,
+        tags=clean_tags(workspace, tags),
+        pinned=bool(proposal.pinned),
+        origin=proposal.origin,
+        quote=workspace.gate.clean(proposal.quote) if proposal.quote else None,
+        session=proposal.session,
+        at=time.time() if proposal.at is None else proposal.at,
+    )
+    if not record.verified:
+        record = record._replace(scope="project", pinned=False)
+    if record.scope == "global":
+        return with_expiry(workspace, record._replace(project=None))
+    # Today's branch says nothing about a statement from an old conversation.
+    branch = workspace.checkout[1] if record.type == "task" and time.time() - record.at < DAY else None
+    return with_expiry(workspace, record._replace(branch=branch, files=files_named(workspace, text)))
+
+
+def _twins(workspace: Workspace, record: Record, status: str = memories.LIVE) -> list[Record]:
+    condition = f"fingerprint = ? AND id != ? AND +{memories.VISIBLE} AND +{status} ORDER BY at DESC"
+    return memories.select(
+        workspace.store, condition, [memories.fingerprint(record.text), record.id, workspace.project.id]
+    )
+
+
+def _relations(workspace: Workspace, record: Record) -> list[tuple[Record, str]]:
+    from claude_mem.curate.relate import relate, relate_all
+
+    index = workspace.index
+    near = [other for other in index.similar(record.text, project=workspace.project.id) if other.id != record.id]
+    earlier = [other for other in near if other.at <= record.at]
+    verdicts = (
+        relate_all([other.text for other in earlier], record.text, index.encoders, record.quote) if earlier else []
+    )
+    # A correction reads in one direction only, so each pair is judged in the order in which it was said.
+    later = [
+        (other, relate(record.text, other.text, index.encoders, other.quote)) for other in near if other.at > record.at
+    ]
+    return [*zip(earlier, verdicts, strict=True), *later]
+
+
+def _apply(workspace: Workspace, record: Record, judged: list[tuple[Record, str]]) -> Outcome:
+    """Runs under the write lock, so it reads each memory again: another process may have changed it."""
+    store = workspace.store
+    related: dict[str, list[Record]] = {
+        "told": [],
+        "same": [],
+        "replaces": [],
+        "conflict": [],
+        "adds": [],
+        "unrelated": [],
+    }
+    for other, relation in judged:
+        current = memories.find(store, other.id)
+        if current and current.text == other.text and current.status in ("active", "candidate"):
+            related[relation].append(current)
+    told = related["told"]
+    if repeats := _twins(workspace, record) or related["same"]:
+        kept = _merge(workspace, repeats[0], record)
+        rivals = [other for other in told if other.id != kept.id and _may_replace(record, other, told=True)]
+        return Outcome(kept, "merged", tuple(supersede(workspace, other, kept) for other in rivals))
+    if not told and not record.created_at and (ended := _ended_since(workspace, record)):
+        return Outcome(ended, "outdated")
+
+    for other in related["replaces"]:
+        if other.at > record.at and _may_replace(other, record):
+            return Outcome(supersede(workspace, record, other), "outdated")
+    corrected = told or related["replaces"]
+    losers = [other for other in corrected if other.at <= record.at or told]
+    losers = [other for other in losers if _may_replace(record, other, told=bool(told))]
+    if not _one_fact([other for other in losers if other.status == "active"]):
+        losers = []
+    record = _placed(workspace, record, losers, related["adds"])
+    replaced = tuple(supersede(workspace, other, record) for other in losers)
+    for other in (*corrected, *related["conflict"]):
+        if other not in losers:
+            memories.mark_conflict(store, record.id, other.id)
+    return Outcome(memories.find(store, record.id), "replaced" if replaced else "added", replaced)
+
+
+def _placed(workspace: Workspace, record: Record, losers: list[Record], relatives: list[Record]) -> Record:
+    """Save the memory in the place of those it corrects, or beside the one it adds to."""
+    beside = [other.related_to for other in losers if other.related_to] or [
+        other.related_to or other.id for other in relatives if other.status == "active" and other.scope == record.scope
+    ]
+    placed = record._replace(
+        pinned=record.pinned or any(other.pinned for other in losers),
+        related_to=next((head for head in beside if head != record.id), None),
+    )
+    if placed.pinned:
+        placed = with_expiry(workspace, placed)
+    if placed == record and record.created_at:
+        return record
+    return memories.save(workspace.store, placed, "linked" if record.created_at else "added")
+
+
+def _one_fact(records: list[Record]) -> bool:
+    """A correction that fits several distinct facts ("the port is 8443 now") is about one, and we cannot tell which."""
+    return all(other.id in records[0].conflicts for other in records[1:])
+
+
+def _may_replace(new: Record, old: Record, *, told: bool = False) -> bool:
+    # One project's exception to a global rule must not lift the rule everywhere else.
+    same_reach = told or new.project == old.project
+    return new.status == "active" and same_reach and old.origin != "teammate" and (new.verified or not old.verified)
+
+
+def _ended_since(workspace: Workspace, record: Record) -> Record | None:
+    """The same statement, if it was corrected or retired after this one was made."""
+    for twin in _twins(workspace, record, "status IN ('superseded', 'retired')"):
+        ended_at = (
+            memories.current(workspace.store, twin).at
+            if twin.superseded_by
+            else twin.updated_at
+            if twin.curated
+            else twin.at
+        )
+        if record.at <= ended_at or (twin.verified and not record.verified):
+            return twin
+    return None
+
+
+def _merge(workspace: Workspace, known: Record, repeat: Record) -> Record:
+    """Only the person's own repeat strengthens a memory: Claude repeating it changes nothing."""
+    merged = known
+    if repeat.verified and repeat.status == "active" and known.origin != "teammate":
+        if not known.verified or known.status == "candidate":
+            merged = known._replace(text=repeat.text, type=repeat.type, origin=repeat.origin, quote=repeat.quote)
+        if repeat.scope == "global" and known.scope == "project":
+            merged = merged._replace(scope="global", project=None)
+        merged = merged._replace(
+            status="active",
+            at=max(known.at, repeat.at),
+            pinned=known.pinned or repeat.pinned,
+            tags=tuple(dict.fromkeys(known.tags + repeat.tags))[:MAX_TAGS],
+            curated=known.curated or repeat.origin == "manual",
+        )
+        merged = with_expiry(workspace, merged)
+    if merged != known:
+        merged = memories.save(workspace.store, merged, "repeated")
+    if repeat.created_at:
+        supersede(workspace, repeat, merged)
+    return merged
+
+
+def supersede(workspace: Workspace, old: Record, new: Record) -> Record:
+    """`old` stays as history, and what stood beside it now stands beside `new`."""
+    store = workspace.store
+    with store.write():
+        store.all("UPDATE memories SET related_to = nullif(?1, id) WHERE related_to = ?2", [new.id, old.id])
+        return memories.save(store, old._replace(status="superseded", superseded_by=new.id, pinned=False), "superseded")

@@ -1,0 +1,53 @@
+"""Decides whose words a memory is when Claude saves it. Only the person's own make a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from claude_mem.capture.forgotten import plain
+from claude_mem.curate.explicit import opens_with_request
+from claude_mem.curate.reconcile import Proposal
+from claude_mem.curate.relate import supports
+from claude_mem.curate.sentences import own_words
+from claude_mem.workspace import Workspace
+
+TURNS_SEARCHED = 300
+
+
+class Witness(NamedTuple):
+    """What a client that keeps a transcript knows of the open conversation. `prompts` may not be stored yet."""
+
+    session: str | None
+    unattended: bool = False
+    prompts: Sequence[str] = ()
+
+
+def _said(workspace: Workspace, witness: Witness) -> Iterator[tuple[str, str | None, bool]]:
+    """The person's turns with their conversation and whether it was unattended, the latest first."""
+    for prompt in reversed(witness.prompts):
+        yield prompt, witness.session, witness.unattended
+    yield from workspace.store.all(
+        "SELECT text, key, unattended FROM turns JOIN sessions ON sessions.id = session WHERE role = 'user' AND session IN "
+        "(SELECT id FROM sessions WHERE project = ? ORDER BY active_at DESC LIMIT 20) ORDER BY turns.id DESC LIMIT ?",
+        [workspace.project.id, TURNS_SEARCHED],
+    )
+
+
+def attribute(workspace: Workspace, proposal: Proposal, witness: Witness | None) -> Proposal:
+    """The proposal with the origin and status that its evidence earns. No witness means no transcript to check."""
+    if witness is None:
+        return proposal._replace(origin="relayed")
+    quote = workspace.gate.clean(proposal.quote or "") or ""
+    if wanted := plain(quote).lstrip("\"'“「"):
+        for turn, session, unattended in _said(workspace, witness):
+            if wanted in plain(turn) and wanted in plain(own_words(turn)):
+                if not supports(quote, proposal.text, workspace.index.encoders):
+                    break
+                if (unattended or witness.unattended) and not opens_with_request(turn):
+                    return proposal._replace(
+                        origin="quoted", status="candidate", session=session, scope=None, pinned=False
+                    )
+                return proposal._replace(origin="quoted", session=session)
+    status = "candidate" if witness.unattended else "active"
+    return proposal._replace(origin="note", status=status, quote=None, session=witness.session)

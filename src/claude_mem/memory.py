@@ -1,0 +1,406 @@
+"""Memory: the one front door. Hooks, the MCP server, the command line and the viewer all come through it.
+
+Most imports are inside the methods, because the session-start hook has no time for the ones it does not use.
+"""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from claude_mem import projects
+from claude_mem.curate import markdown
+from claude_mem.errors import InputError, NotFoundError, StoreError
+from claude_mem.records import (
+    SOURCES,
+    STATUSES,
+    TYPES,
+    Filters,
+    Hit,
+    Project,
+    Record,
+    Revision,
+    choice,
+    timestamp,
+)
+from claude_mem.settings import storage_root
+from claude_mem.store import memories
+from claude_mem.workspace import Vault, Workspace
+
+if TYPE_CHECKING:
+    from claude_mem.anchors.documents import Documents
+    from claude_mem.context.detail import Detail
+    from claude_mem.context.live import LiveConversation
+    from claude_mem.context.render import Context
+    from claude_mem.curate.forget import Erasure
+    from claude_mem.curate.manage import ReviewItem
+    from claude_mem.curate.reconcile import Outcome, Proposal
+    from claude_mem.curate.trust import Witness
+    from claude_mem.sync.replica import Replica
+    from claude_mem.transfer.archive import Archive
+
+When = datetime | str | float | None
+Place = str | os.PathLike[str] | Project | None
+MOST_HITS = 1_000
+
+
+class Memory:
+    """The memory of one project: by default, of the working directory's. It can be shared between threads.
+
+    `user` gives an application's user a store of their own. With `download` off, a missing encoder is not fetched
+    and search works on words. `patience` is how many seconds to wait for another process's write.
+    """
+
+    def __init__(
+        self,
+        project: Place = None,
+        storage_dir: str | os.PathLike[str] | None = None,
+        user: str | None = None,
+        *,
+        download: bool = True,
+        patience: float = 30.0,
+    ) -> None:
+        if user is not None and not (isinstance(user, str) and user):
+            raise InputError("`user` must be a non-empty string, or None for the owner's own memory")
+        self.vault = Vault(storage_root(storage_dir), user, patience, download)
+        self.problems: builtins.list[str] = []  # about a CLAUDE.md that could not be read at the last call
+        self._place: Place = project or Path.cwd()
+        self._project: Project | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.vault.close()
+
+    def for_project(self, project: Place) -> Memory:
+        """The same store and encoders, seen from another project. Closing either closes both."""
+        other = object.__new__(Memory)
+        other.vault, other.problems, other._place, other._project = self.vault, [], project or Path.cwd(), None
+        return other
+
+    def for_name(self, name: str) -> Memory:
+        """The project with this name, id or folder. A new name starts a project that has no folder."""
+        return self.for_project(projects.named(self.vault.store, name))
+
+    @property
+    def project(self) -> Project:
+        """Read afresh, as another process may have paused, renamed or merged it."""
+        store = self.vault.store
+        known = self._place if isinstance(self._place, Project) else self._project
+        found = projects.select(store, "id = ?", (known.id,)) if known else []
+        if found:
+            return found[0]
+        if isinstance(self._place, Project):
+            raise NotFoundError(f"The project {self._place.name!r} no longer exists")
+        self._project = projects.resolve(store, self._place or "")
+        return self._project
+
+    @property
+    def workspace(self) -> Workspace:
+        folder = None if isinstance(self._place, Project) else os.path.expanduser(self._place or "")
+        return Workspace(
+            self.vault, self.project, os.path.realpath(folder) if folder and os.path.isdir(folder) else None
+        )
+
+    def _current(self) -> Workspace:
+        """The workspace, after taking in what the person typed into CLAUDE.md. A store that is only readable serves as it is."""
+        workspace = self.workspace
+        try:
+            self.problems = markdown.refresh(workspace)
+            if workspace.store.value(
+                "SELECT 1 FROM progress WHERE job = 'reconcile' AND value = ?", [workspace.project.id]
+            ):
+                from claude_mem.curate.reconcile import reconcile_deferred
+
+                reconcile_deferred(workspace)
+                markdown.refresh(workspace)
+        except StoreError as error:
+            self.problems = [str(error)]
+        return workspace
+
+    def _changed(self, record: Record) -> Record:
+        self._current()
+        return record
+
+    # Saving
+
+    def add(
+        self,
+        text: str,
+        type: str | None = None,
+        pinned: bool = False,
+        *,
+        tags: Iterable[str] = (),
+        scope: str | None = None,
+        replaces: str | None = None,
+    ) -> Record:
+        """Save a memory in the person's name. A repeat returns the one already there."""
+        from claude_mem.curate.reconcile import Proposal
+
+        tag_list = [tags] if isinstance(tags, str) else builtins.list(tags)
+        record = self.save(Proposal(text, type, tag_list, scope, pinned=pinned, replaces=replaces))[0].record
+        assert record
+        return record
+
+    def save(self, proposal: Proposal) -> builtins.list[Outcome]:
+        """`add` with the whole outcome. A note that mixes progress with a lasting rule gives one for each part."""
+        from claude_mem.curate.notes import save_note
+
+        outcomes = save_note(self._current(), proposal)
+        self._current()
+        return outcomes
+
+    def remember(self, proposal: Proposal, witness: Witness | None) -> builtins.list[Outcome]:
+        """Save what Claude asks to, with as much trust as its quote earns."""
+        from claude_mem.capture import intake
+        from claude_mem.curate.trust import attribute
+
+        intake.catch_up(self.vault, limit=5)
+        return self.save(attribute(self.workspace, proposal, witness))
+
+    def ingest(self, messages: Iterable[Any], session: str = "default", at: When = None) -> int:
+        """Store API-style messages, and return how many were new once they are embedded and extracted."""
+        from claude_mem.capture import intake
+        from claude_mem.capture import messages as reader
+        from claude_mem.curate import extract
+
+        workspace = self.workspace
+        with workspace.store.write():
+            added = intake.store_conversation(workspace, reader.read(workspace, messages, str(session), timestamp(at)))[
+                "turns"
+            ]
+        if added:
+            extract.extract_unread(self.vault)
+            extract.extract_by_model(workspace)
+            workspace.index.refresh()
+        return added
+
+    def live(self, key: str, client: str, transcript: str | None = None, unattended: bool = False) -> LiveConversation:
+        """A conversation that a client's hooks report on."""
+        from claude_mem.context.live import LiveConversation
+
+        return LiveConversation(self.workspace, key, client, transcript, unattended)
+
+    # Finding
+
+    def list(
+        self,
+        status: str | None = "active",
+        *,
+        type: str | None = None,
+        tag: str | None = None,
+        since: When = None,
+        until: When = None,
+        limit: int | None = None,
+    ) -> builtins.list[Record]:
+        """Pinned memories, then the newest. A status of None or "all" gives every one."""
+        wanted = None if status in (None, "all") else choice(status or "", STATUSES, "status")
+        workspace = self._current()
+        filters = _filters(type, tag, since, until)
+        return memories.listed(workspace.store, workspace.project.id, wanted, filters, -1 if limit is None else limit)
+
+    def get(self, id: str) -> Record:
+        """By its id, or an unambiguous start of it."""
+        workspace = self._current()
+        return memories.get(workspace.store, workspace.project.id, id)
+
+    def revisions(self, id: str) -> builtins.list[Revision]:
+        return memories.revisions(self.vault.store, self.get(id).id)
+
+    def show(self, id: str, reach: int = 3) -> Detail:
+        """A memory, turn or document chunk in full, with the turns around it."""
+        from claude_mem.context.detail import detail
+
+        return detail(self._current(), id, reach)
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        source: str = "all",
+        now: When = None,
+        *,
+        type: str | None = None,
+        tag: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> builtins.list[Hit]:
+        """By words and by meaning. `now` is when "yesterday" in the query counts from."""
+        if not isinstance(query, str):
+            raise InputError("The query must be text")
+        if not isinstance(limit, int) or not 0 <= limit <= MOST_HITS:
+            raise InputError(f"The number of hits must be from 0 to {MOST_HITS:,}")
+        source, filters = choice(source, SOURCES, "source"), _filters(type, tag, since, until)
+        workspace = self._current()
+        return workspace.index.search(
+            query, project=workspace.project.id, limit=limit, source=source, filters=filters, now=timestamp(now)
+        )
+
+    # What Claude is handed
+
+    def briefing(self, session: str | None = None) -> str:
+        """With `session`, later recalls in that conversation leave out what the briefing said."""
+        context = self.preview()
+        self._record(session, "briefing", context)
+        return context.text
+
+    def recall(self, prompt: str, session: str | None = None) -> builtins.list[Hit]:
+        """What a prompt hook would hand over, often nothing. With `session`, nothing is handed over twice."""
+        from claude_mem.context.recall import recall
+
+        context, hits = recall(self._current(), prompt, session)
+        self._record(session, "recall", context)
+        return hits
+
+    def context(self, prompt: str, session: str | None = None) -> str:
+        """`recall`, set as text for the model."""
+        context = self.preview(prompt, session)
+        self._record(session, "recall", context)
+        return context.text
+
+    def preview(self, prompt: str | None = None, session: str | None = None) -> Context:
+        """The briefing, or a prompt's recall, with its cost and reasons. Nothing is recorded."""
+        if prompt is None:
+            from claude_mem.context.briefing import briefing
+
+            return briefing(self._current())
+        from claude_mem.context.recall import recall
+
+        return recall(self._current(), prompt, session).context
+
+    def _record(self, session: str | None, kind: str, context: Context) -> None:
+        if session is not None and context.text:
+            from claude_mem.context import injections
+
+            injections.record(self.workspace, session, kind, context, afresh=kind == "briefing")
+
+    # Managing
+
+    def edit(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        type: str | None = None,
+        tags: Iterable[str] | None = None,
+        scope: str | None = None,
+    ) -> Record:
+        from claude_mem.curate import manage
+
+        return self._changed(manage.edit(self._current(), id, text, type=type, tags=tags, scope=scope))
+
+    def pin(self, id: str, pinned: bool = True) -> Record:
+        from claude_mem.curate import manage
+
+        return self._changed(manage.pin(self._current(), id, pinned))
+
+    def unpin(self, id: str) -> Record:
+        return self.pin(id, False)
+
+    def review(self) -> builtins.list[ReviewItem]:
+        """Candidates, conflicts and unverified notes that wait for the person."""
+        from claude_mem.curate import manage
+
+        return manage.review(self._current())
+
+    def accept(self, id: str) -> Record:
+        """Approve a candidate or a note, or bring back a retired memory."""
+        from claude_mem.curate import manage
+
+        return self._changed(manage.accept(self._current(), id))
+
+    def retire(self, id: str) -> Record:
+        """Stop using a memory, recoverably."""
+        from claude_mem.curate import manage
+
+        return self._changed(manage.retire(self._current(), id))
+
+    def settle(self, id: str, *, keep_both: bool = False) -> Record:
+        """End a conflict in this memory's favour, or with `keep_both` in nobody's."""
+        from claude_mem.curate import manage
+
+        return self._changed(manage.settle(self._current(), id, keep_both=keep_both))
+
+    def forget(
+        self, id: str | None = None, *, matching: str | None = None, session: str | None = None, dry_run: bool = False
+    ) -> Erasure:
+        """Erase for good one memory, all that holds some text, or a conversation. `dry_run` only says what would go."""
+        from claude_mem.curate import forget
+
+        if sum(target is not None for target in (id, matching, session)) != 1:
+            raise InputError("Say what to forget: a memory's id, text to match, or a session")
+        workspace = self._current()
+        if matching is not None:
+            return (forget.matching if dry_run else forget.erase_matching)(workspace, matching)
+        if session is not None:
+            return forget.in_session(workspace, session)[1] if dry_run else forget.erase_session(workspace, session)
+        records = [self.get(id or "")]
+        return forget.Erasure(records) if dry_run else forget.erase(workspace, records)
+
+    def reconstruct(self) -> None:
+        """Extract this project's memories from its history again. What the person saved, edited or forgot stays so."""
+        from claude_mem.curate import extract
+
+        extract.reconstruct(self._current())
+        self._current()
+
+    # The project and the store
+
+    def init(self) -> Project:
+        """Make the folder a project of its own."""
+        self._project = projects.initialise(self.vault.store, Path(self.workspace.folder or "."))
+        return self._project
+
+    def pause(self, paused: bool = True) -> None:
+        with self.vault.store.write():
+            self.vault.store.all("UPDATE projects SET paused = ? WHERE id = ?", [paused, self.project.id])
+
+    def resume(self) -> None:
+        self.pause(False)
+
+    def projects(self) -> builtins.list[Project]:
+        return projects.select(self.vault.store)
+
+    def status(self, everything: bool = False) -> dict[str, Any]:
+        """Counts, paths and health of this project, or of the whole store."""
+        from claude_mem.status import status
+
+        return status(self._current(), everything, self.problems)
+
+    @property
+    def documents(self) -> Documents:
+        from claude_mem.anchors.documents import Documents
+
+        return Documents(self.workspace)
+
+    @property
+    def replica(self) -> Replica:
+        from claude_mem.sync.replica import Replica
+
+        return Replica(self._current())
+
+    @property
+    def archive(self) -> Archive:
+        from claude_mem.transfer.archive import Archive
+
+        return Archive(self._current())
+
+
+def _filters(type: str | None, tag: str | None, since: When, until: When) -> Filters:
+    """An `until` that is a bare date takes in that whole day."""
+    if isinstance(until, str) and len(until) <= len("2027-01-31"):
+        until = datetime.fromtimestamp(timestamp(until)).replace(hour=23, minute=59, second=59, microsecond=999_999)
+    return Filters(
+        choice(type, TYPES, "type") if type else None,
+        tag.strip().lstrip("#").lower() if tag else None,
+        None if since is None else timestamp(since),
+        None if until is None else timestamp(until),
+    )

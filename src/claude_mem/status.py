@@ -1,0 +1,63 @@
+"""Counts, paths and health, gathered without loading an encoder or touching the network."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from claude_mem.context.briefing import briefing
+from claude_mem.curate import markdown
+from claude_mem.records import as_json
+from claude_mem.settings import config_path
+from claude_mem.store import history
+from claude_mem.store.database import on_network_drive
+from claude_mem.store.migrations import FORMAT_VERSION
+from claude_mem.workspace import Workspace
+
+
+def status(workspace: Workspace, everything: bool, problems: Sequence[str]) -> dict[str, Any]:
+    store, project, settings = workspace.store, workspace.project, workspace.settings
+
+    def count(table: str, condition: str = "1") -> int:
+        query = f"SELECT count(*) FROM {table} WHERE (?1 OR project = ?2 OR project IS NULL) AND {condition}"
+        return int(store.value(query, [everything, project.id]))
+
+    warnings = [*problems, *briefing(workspace).notices]
+    if on_network_drive(store.path):
+        warnings.append("The store is on a network drive, so it runs without WAL and is slower: a local disk is safer")
+    if trouble := store.value("SELECT value FROM meta WHERE key = 'trouble'"):
+        warnings.append(f"Background work is failing: {trouble}")
+    report: dict[str, Any] = {
+        "project": as_json(project),
+        "off": workspace.off,
+        "memories": count("memories", "status = 'active'"),
+        "pinned": count("memories", "status = 'active' AND pinned"),
+        "candidates": count("memories", "status = 'candidate'"),
+        "conflicts": count("conflicts JOIN memories ON id = memory", "memory < other"),
+        "sessions": count("sessions"),
+        "turns": store.value("SELECT count(*) FROM turns") if everything else history.count_turns(store, project.id),
+        "documents": count("documents"),
+        "memory_file": str(markdown.file_of(workspace)),
+        "global_memory_file": str(markdown.file_of(workspace, "global")),
+        "storage_dir": str(workspace.vault.folder),
+        "config_file": str(config_path(workspace.vault.root)),
+        "store_bytes": store.path.stat().st_size,
+        "format_version": FORMAT_VERSION,
+        "search": _search_health(workspace),
+        "warnings": warnings,
+    }
+    if everything:
+        report["projects"] = store.value("SELECT count(*) FROM projects")
+    if settings.llm_provider:
+        from claude_mem.curate.llm_extract import spend
+
+        report["llm"] = spend(workspace)
+    if settings.sync_url:
+        from claude_mem.sync.replica import Replica
+
+        report["sync"] = Replica(workspace).status()
+    return report
+
+
+def _search_health(workspace: Workspace) -> dict[str, Any]:
+    return workspace.index.health()
