@@ -67,3 +67,10 @@ def element(text: str, name: str) -> str:
 def as_pasted(text: str) -> str:
     """Marks text in a prompt that the person did not write, as Claude Code marks a paste."""
     return f'<pasted_content id="0">\n{text.strip()}\n</pasted_content id="0">'
+
+
+def relative(file: str, folder: str | None) -> str:
+    """By text alone, as the transcript may come from another system."""
+    folder = (folder or "").rstrip("/\\")
+    inside = folder and file.startswith(folder) and file[len(folder) : len(folder) + 1] in ("/", "\\")
+    return file[len(folder) + 1 :] if inside else file

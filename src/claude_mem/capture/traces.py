@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from claude_mem.capture.fields import label, string
+from claude_mem.capture.fields import label, relative, string
 from claude_mem.privacy import redact
 from claude_mem.records import Turn
 
@@ -55,13 +55,6 @@ def one_line(text: str) -> str:
     """Redacted first, because a cut through a secret would leave a half that no pattern knows."""
     line = " ".join(redact(text).strip()[: MAX_CHARACTERS * 8].replace("\\\n", " ").replace("\n", " ⏎ ").split())
     return line if len(line) <= MAX_CHARACTERS else line[: MAX_CHARACTERS - 1] + "…"
-
-
-def relative(file: str, folder: str | None) -> str:
-    """By text alone, as the transcript may come from another system."""
-    folder = (folder or "").rstrip("/\\")
-    inside = folder and file.startswith(folder) and file[len(folder) : len(folder) + 1] in ("/", "\\")
-    return file[len(folder) + 1 :] if inside else file
 
 
 def trace(uid: str, at: float, call: Call, outcome: Outcome, cwd: str | None) -> Turn:

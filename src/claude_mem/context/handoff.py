@@ -1,0 +1,204 @@
+"""Where a conversation's work stood. Derived from its turns each time, so there is no copy for `forget` to chase."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from claude_mem.capture.fields import relative
+from claude_mem.context import wording
+from claude_mem.context.failures import unfixed_failure
+from claude_mem.records import Session
+from claude_mem.store.database import Database
+from claude_mem.tokens import clip, count_tokens
+
+_PROMPTS = 40
+_TRACES = 300
+_RECENT_COMMANDS = 25
+_LISTED = 8
+_END = 2**62
+_SHORTEST_LINE = 14  # tokens
+_SCRATCH = ("/tmp/", "/private/", "/var/folders/")
+
+
+class Handoff(NamedTuple):
+    goal: str
+    done: str = ""
+    files: tuple[str, ...] = ()
+    todos: tuple[str, ...] = ()
+    failing: str = ""
+    next_step: str = ""
+    began: str = ""  # the conversation's first request, as the last is often only a touch to it
+    latest: str = ""  # what followed the work, such as a commit
+
+    def render(self, tokens: int) -> str:
+        """One line for each part. A tight budget shortens the longest lines, then drops the least useful."""
+        # Label, text, the most tokens it deserves, and its rank when there is no room for all.
+        parts = [
+            ("Began with", self.began, 40, 7),
+            ("Goal", self.goal, 80, 0),
+            ("Done", self.done, 90, 4),
+            ("Then", self.latest, 35, 6),
+            ("Files changed", _listed(self.files, ", "), 80, 5),
+            ("Open to-dos", _listed(self.todos, "; "), 120, 1),
+            ("Last failing command", self.failing, 50, 2),
+            ("Next step", self.next_step, 60, 3),
+        ]
+        ranked = sorted((part for part in parts if part[1]), key=lambda part: part[3])
+        lines = {label: clip(f"{label}: {text}", most) for label, text, most, _ in ranked[: tokens // _SHORTEST_LINE]}
+        for left, label in zip(
+            range(len(lines), 0, -1), sorted(lines, key=lambda name: count_tokens(lines[name])), strict=True
+        ):
+            lines[label] = clip(lines[label], tokens // left - 1)
+            tokens -= count_tokens(lines[label]) + 1
+        return "\n".join(lines[label] for label, *_ in parts if label in lines)
+
+    def line(self) -> str:
+        """All that a conversation needs after /clear."""
+        subject = clip(self.goal or self.done or _listed(self.files + self.todos, ", ") or self.failing, 40)
+        return f"{subject} (open to-dos: {len(self.todos)})" if self.todos else subject
+
+
+class _Exchange(NamedTuple):
+    """A prompt, and the turns after it up to the id `end`."""
+
+    start: int
+    end: int
+    kind: str
+    goal: str
+    worked: bool
+    changed: bool
+
+
+Trace = tuple[int, dict[str, Any]]
+
+
+def handoff(store: Database, session: Session) -> Handoff | None:
+    """None for an unattended run, and for a conversation with no work in it."""
+    if session.unattended:
+        return None
+    quotes = store.column(
+        "SELECT quote FROM memories WHERE session = ? AND type != 'task' AND quote != '' LIMIT 200", [session.key]
+    )
+    prompts = _prompts(store, session, "DESC", _PROMPTS)
+    # What a program added to the conversation afterwards is not handed over.
+    end = _END
+    while prompts and prompts[0][2]:
+        end = prompts.pop(0)[0]
+    traces = _traces(store, session, end)
+    since_goal = _since_goal(list(_exchanges(prompts, traces, quotes, end)))
+    goal = since_goal[-1].goal if since_goal else ""
+    files, todos = _changed_files(traces, session.cwd), _open_todos(traces)
+    # A failure that several prompts have passed over is no longer the work at hand.
+    recent = (
+        min([since_goal[-1].start if since_goal else end, *(prompt[0] for prompt in prompts[:3])]) if prompts else 0
+    )
+    commands = [(detail["command"], detail["ok"]) for turn, detail in traces if turn > recent and _ran(detail)]
+    failing = unfixed_failure(commands[:_RECENT_COMMANDS]) or ""
+    if not (goal or files or todos or failing):
+        return None
+    # The reply to a stated fact only repeats it.
+    answered = [exchange for exchange in since_goal if exchange.kind != wording.STATEMENT or exchange.changed]
+    main = next((exchange for exchange in answered if exchange.changed), answered[-1] if answered else None)
+    last = next((exchange for exchange in answered if exchange.worked), main)
+    reply = _last_reply(store, session, last)
+    done = wording.summary_of(reply if main == last else _last_reply(store, session, main))
+    latest = wording.summary_of(reply) if main != last else ""
+    next_step = wording.next_step_in(_last_reply(store, session, answered[0]) if answered else "")
+    began = _first_request(store, session, quotes)
+    return Handoff(goal, done, files, todos, failing, next_step, "" if began == goal else began, latest)
+
+
+def _prompts(store: Database, session: Session, order: str, limit: int) -> list[tuple[int, str, bool]]:
+    """Each with its id, and whether a program sent it."""
+    query = "SELECT id, text, detail LIKE '%\"unattended\"%' FROM turns WHERE session = ? AND role = 'user'"
+    return store.all(f"{query} ORDER BY id {order} LIMIT ?", [session.id, limit])
+
+
+def _traces(store: Database, session: Session, end: int) -> list[Trace]:
+    """Recent commands and changes, and the to-dos however long ago they were written. The latest first."""
+    query = "SELECT id, detail FROM turns WHERE session = ? AND id < ? AND ({}) ORDER BY id DESC LIMIT ?"
+    conditions = ("instr(detail, '\"changed\"') OR instr(detail, '\"command\"')", "instr(detail, '\"todos\"')")
+    rows = dict(
+        row for condition in conditions for row in store.all(query.format(condition), [session.id, end, _TRACES])
+    )
+    ids = sorted(rows, reverse=True)
+    return list(zip(ids, json.loads(f"[{','.join(rows[turn] for turn in ids)}]"), strict=True))
+
+
+def _ran(detail: dict[str, Any]) -> bool:
+    return bool(detail.get("command")) and detail.get("ok") is not None
+
+
+def _exchanges(
+    prompts: Sequence[tuple[int, str, bool]], traces: Sequence[Trace], quotes: Sequence[str], end: int
+) -> Iterator[_Exchange]:
+    """The latest first, back to the first that asks for work."""
+    for start, text, unattended in prompts:
+        if not unattended:
+            details = [detail for turn, detail in traces if start < turn < end]
+            changed = any(detail.get("changed") for detail in details)
+            kind, goal = wording.read_prompt(text, quotes)
+            # However it was put, a prompt that led to edits asked for them.
+            if changed and (kind == wording.QUESTION or count_tokens(goal) > 8):
+                kind = wording.REQUEST
+            yield _Exchange(start, end, kind, goal, bool(details), changed)
+            if kind == wording.REQUEST:
+                return
+        end = start
+
+
+def _since_goal(exchanges: list[_Exchange]) -> list[_Exchange]:
+    """The exchanges from the latest back to the one that set the goal. Without a request, a discussion will do."""
+    if exchanges and exchanges[-1].kind == wording.REQUEST:
+        return exchanges
+    questions = [place for place, exchange in enumerate(exchanges) if exchange.kind == wording.QUESTION]
+    if len(questions) > 1 or (questions and exchanges[questions[0]].worked):
+        return exchanges[: questions[0] + 1]
+    return []
+
+
+def _first_request(store: Database, session: Session, quotes: Sequence[str]) -> str:
+    opening = (wording.read_prompt(text, quotes) for _, text, sent in _prompts(store, session, "ASC", 3) if not sent)
+    return next((goal for kind, goal in opening if kind == wording.REQUEST and not goal.startswith("/")), "")
+
+
+def _last_reply(store: Database, session: Session, exchange: _Exchange | None) -> str:
+    """The closing words of an exchange. What Claude said before more tool calls only announced them."""
+    if exchange is None:
+        return ""
+    query = "SELECT role, text, detail FROM turns WHERE session = ? AND id > ? AND id < ? ORDER BY id DESC LIMIT 20"
+    for role, text, detail in store.all(query, [session.id, exchange.start, exchange.end]):
+        if role == "assistant":
+            return str(text)
+        if '"todos"' not in (detail or ""):
+            break
+    return ""
+
+
+def _changed_files(traces: Sequence[Trace], cwd: str | None) -> tuple[str, ...]:
+    paths = dict.fromkeys(detail["file"] for _, detail in traces if detail.get("changed") and detail.get("file"))
+    names = (" ".join(relative(path, cwd).split()) for path in paths)
+    return tuple(
+        name for name in names if not name.startswith(_SCRATCH) and "/.claude/p" not in name.replace("\\", "/")
+    )
+
+
+def _open_todos(traces: Sequence[Trace]) -> tuple[str, ...]:
+    items: dict[object, dict[str, str]] = {}
+    for todos in (detail["todos"] for _, detail in reversed(traces) if "todos" in detail):
+        if todos and "id" in todos[0]:
+            items.setdefault(todos[0]["id"], {}).update({key: value for key, value in todos[0].items() if value})
+        else:
+            items = dict(enumerate(todos))
+    return tuple(
+        item["text"] + (" (in progress)" if item["status"] == "in_progress" else "")
+        for item in items.values()
+        if item.get("text") and item.get("status") in ("pending", "in_progress")
+    )
+
+
+def _listed(items: Sequence[str], separator: str) -> str:
+    more = f" and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
+    return separator.join(items[:_LISTED]) + more
