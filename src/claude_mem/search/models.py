@@ -17,7 +17,8 @@ TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 _WEIGHTS = "model.safetensors"
 _PUBLISHED_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", GRAPH)
-_SMALL_FILES = ("config.json", POOLING, PIECES, TOKENIZER)
+_VOCABULARIES = (TOKENIZER, "vocab.txt")
+_SMALL_FILES = ("config.json", POOLING, PIECES, *_VOCABULARIES)
 _CONVERSION = 1  # raise it when the converted files change
 
 
@@ -82,7 +83,8 @@ def _convert(source: Path, draft: Path) -> None:
     from claude_mem.search import bert
 
     published = [source / graph for graph in _PUBLISHED_GRAPHS if (source / graph).exists()]
-    if not (source / TOKENIZER).exists() or not (published or (source / _WEIGHTS).exists()):
+    has_vocabulary = any((source / name).exists() for name in _VOCABULARIES)
+    if not has_vocabulary or not (published or (source / _WEIGHTS).exists()):
         raise ModelError(f"{source} is not a model: it needs {TOKENIZER}, and {_WEIGHTS} or onnx/model.onnx")
     if published:
         bert.repack(published[0], draft / GRAPH)

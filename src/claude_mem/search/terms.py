@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import unicodedata
+import zlib
 from functools import lru_cache
 
 import Stemmer
@@ -20,8 +21,23 @@ STOP_WORDS = frozenset(
     were what when where which while who whom whose why will with would you your yours yourself""".split()  # noqa: SIM905
 )
 
+# The stemmer knows only regular endings, and a question has "buy" where its answer has "bought".
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in """ate:eat became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring
+    built:build came:come caught:catch children:child chose:choose chosen:choose drew:draw drawn:draw driven:drive
+    drove:drive eaten:eat fell:fall felt:feel flew:fly forgot:forget forgotten:forget found:find froze:freeze
+    frozen:freeze gave:give given:give gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold hid:hide
+    hidden:hide hung:hang kept:keep knew:know known:know led:lead lost:lose made:make meant:mean men:man met:meet
+    paid:pay ran:run rebuilt:rebuild rewrote:rewrite rode:ride said:say sang:sing sat:sit saw:see seen:see sent:send
+    shot:shoot shown:show slept:sleep sold:sell spent:spend spoke:speak stood:stand swam:swim taken:take taught:teach
+    thought:think threw:throw thrown:throw told:tell took:take went:go woke:wake women:woman won:win wore:wear
+    written:write wrote:write""".split()  # noqa: SIM905
+)
+
 _LETTER = rf"[^\W_{CJK}]"
 _TOKEN = re.compile(rf"([{CJK}]+)|({_LETTER}+(?:[_.-]+{_LETTER}+)*(?:\+\+|#(?!\w))?)")
+_CJK_RUN = re.compile(rf"[{CJK}]{{2,}}")
 _JOINT = re.compile(r"[_.-]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -40,7 +56,17 @@ def terms(text: str) -> list[str]:
     return found
 
 
-@lru_cache(8192)
+def characters(text: str) -> list[str]:
+    """The CJK characters that `terms` gives only in pairs. They match more loosely: 跑 finds both 晨跑 and 跑步."""
+    return [] if text.isascii() else list("".join(_CJK_RUN.findall(text)))
+
+
+def code(term: str) -> int:
+    """The number that stands for a term in the index."""
+    return zlib.crc32(term.encode("utf-8", "replace"))
+
+
+@lru_cache(4096)
 def _word_terms(word: str) -> tuple[str, ...]:
     pieces = _JOINT.split(word)
     parts = [part for piece in pieces for part in _HUMP.split(piece)]
@@ -60,4 +86,4 @@ def _fold(word: str) -> str:
 
 def _stem(word: str) -> str:
     with _stemmer_lock:
-        return str(_stemmer.stemWord(word))
+        return str(_stemmer.stemWord(_IRREGULAR.get(word, word)))
