@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,12 +44,15 @@ class Transcript:
         self._turns: list[Turn] = []
         self._characters = 0
 
+    def rows(self) -> Iterable[Row]:
+        return self.lines
+
     def take(self, row: Row) -> None:
         raise NotImplementedError
 
     def parts(self) -> Iterator[Conversation]:
         """The last part may have no turns: it still carries the offset."""
-        for row in self.lines:
+        for row in self.rows():
             self.take(row)
             if len(self._turns) >= PART_TURNS or self._characters >= PART_CHARACTERS:
                 yield self._part()

@@ -1,0 +1,156 @@
+"""Reads Codex rollouts. Words come from the events, as the model's own input also holds instructions and hook text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from claude_mem.capture import traces
+from claude_mem.capture.fields import count, label, mapping, mappings, string, texts
+from claude_mem.capture.lines import Lines, Row
+from claude_mem.capture.traces import Call, Outcome
+from claude_mem.capture.transcript import Transcript
+from claude_mem.privacy import redact
+from claude_mem.records import Conversation
+from claude_mem.store.tombstones import digest
+
+_SPEAKERS = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
+_SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
+_BOOKKEEPING = ("write_stdin", "wait", "exec", "tool_search")
+_ADDED_OPENINGS = (
+    "<environment_context",
+    "<user_instructions",
+    "<hook_prompt",
+    "<subagent_notification",
+    "<turn_aborted",
+)
+_EDITOR_REQUEST = "## My request for Codex:"
+_UNIQUE_ID_LENGTH = 20
+
+
+def read(path: Path, offset: int = 0) -> Iterator[Conversation]:
+    return _Codex(path, offset).parts()
+
+
+class _Codex(Transcript):
+    client = "codex"
+
+    def __init__(self, path: Path, offset: int) -> None:
+        super().__init__(path, offset)
+        header = next(iter(Lines(self.path)), {})
+        meta = mapping(header.get("payload")) if header.get("type") == "session_meta" else {}
+        self.key = label(meta.get("id")) or self.key
+        self.cwd = label(meta.get("cwd")) or None
+        self.branch = label(mapping(meta.get("git")).get("branch")) or None
+        self._unattended = meta.get("source") in ("exec", "mcp") or meta.get("originator") == "codex_exec"
+        self._subagent = "subagent" in mapping(meta.get("source"))
+        self._last_said = ("", "", "")
+
+    def take(self, row: Row) -> None:
+        if self._subagent:
+            return
+        payload = mapping(row.get("payload"))
+        self.stamp(row.get("timestamp"))
+        if row.get("type") == "response_item":
+            self._response(payload)
+        elif row.get("type") == "event_msg":
+            self._event(mapping(payload.get("item")) if payload.get("type") == "item_completed" else payload, payload)
+
+    def _event(self, event: Row, envelope: Row) -> None:
+        kind, call_id = string(event.get("type")), label(event.get("call_id") or event.get("id"))
+        if role := _SPEAKERS.get(kind):
+            self._message(kind, role, "\n".join(texts(event.get("message") or event.get("content"))), envelope)
+        elif kind in ("exec_command_end", "CommandExecution"):
+            code = event.get("exit_code")
+            outcome = (
+                traces.NOT_RUN
+                if event.get("status") == "declined"
+                else traces.exited(code if type(code) is int else None)
+            )
+            self._completed(call_id, [Call("shell", command=_command(event.get("command")))], outcome)
+        elif kind in ("patch_apply_end", "FileChange"):
+            applied = event.get("success") or event.get("status") == "completed"
+            self._completed(
+                call_id, _edits(list(mapping(event.get("changes")))), traces.OK if applied else traces.NOT_RUN
+            )
+        elif kind == "token_count":
+            usage = mapping(mapping(event.get("info")).get("last_token_usage"))
+            self.context_tokens = count(usage.get("total_tokens")) or self.context_tokens
+        elif kind == "thread_name_updated":
+            self.title = string(event.get("thread_name"))
+        elif kind in ("task_started", "task_complete", "turn_aborted"):
+            self.give_up_waiting()
+
+    def _message(self, kind: str, role: str, text: str, envelope: Row) -> None:
+        # Some versions record each message in both the old form and the new.
+        repeated = self._last_said[1:] == (role, text) and self._last_said[0] != kind
+        self._last_said = (kind, role, text)
+        if repeated or text.lstrip().startswith(_ADDED_OPENINGS):
+            return
+        text = text.rpartition(_EDITOR_REQUEST)[2] if role == "user" else text
+        # A fork keeps turn ids. The text is redacted first, or its hash would let a weak password be guessed.
+        place = label(envelope.get("turn_id")) or f"{self.key} {self.at}"
+        uid = digest(f"{place} {label(mapping(envelope.get('item')).get('id'))} {role} {redact(text)}")
+        self.say(uid, role, text, unattended=self._unattended and role == "user")
+
+    def _response(self, item: Row) -> None:
+        kind, call_id = item.get("type"), label(item.get("call_id"))
+        if kind in ("function_call", "custom_tool_call", "local_shell_call"):
+            self.begin(call_id, self._uid(call_id), _calls(item), self.cwd)
+        elif kind in ("function_call_output", "custom_tool_call_output") and (waiting := self.waiting.get(call_id)):
+            head = "".join(texts(item.get("output"))).partition("\nOutput:")[0]
+            # The end of a long command is reported later, by an event.
+            if "Process running" not in head:
+                self.finish(call_id, _outcome(head, waiting.calls[0]))
+
+    def _completed(self, call_id: str, calls: list[Call], outcome: Outcome) -> None:
+        if call_id not in self.waiting:
+            self.begin(call_id, self._uid(call_id), calls, self.cwd)
+        self.finish(call_id, outcome)
+
+    def _uid(self, call_id: str) -> str:
+        return call_id if len(call_id) >= _UNIQUE_ID_LENGTH else f"{self.key}:{call_id or self.lines.start}"
+
+
+def _calls(item: Row) -> list[Call]:
+    name, namespace = string(item.get("name")) or "shell", string(item.get("namespace"))
+    if name == "apply_patch":
+        return _edits(
+            re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", string(item.get("input")))
+        )
+    try:
+        arguments = mapping(item.get("action") or json.loads(string(item.get("arguments"))))
+    except (ValueError, RecursionError):
+        arguments = {}
+    if name in _SHELLS:
+        return [Call("shell", command=_command(arguments.get("cmd") or arguments.get("command")))]
+    if name == "update_plan":
+        return [
+            Call(
+                name,
+                todos=[traces.todo(step.get("step"), step.get("status")) for step in mappings(arguments.get("plan"))],
+            )
+        ]
+    return [] if name in _BOOKKEEPING else [Call(f"{namespace.rstrip('_')}__{name}" if namespace else name)]
+
+
+def _edits(files: list[str]) -> list[Call]:
+    return [Call("apply_patch", file=file.strip(), changes=True) for file in files]
+
+
+def _command(command: Any) -> str:
+    if not isinstance(command, list):
+        return string(command)
+    words = [string(word) for word in command]
+    return words[2] if len(words) == 3 and words[1] in ("-lc", "-c", "-Command") else " ".join(words)
+
+
+def _outcome(head: str, call: Call) -> Outcome:
+    if code := re.search(r'(?:exited with code|Exit code:|"exit_code":) ?(-?\d{1,10})', head):
+        return traces.exited(int(code[1]))
+    if head.startswith(("unsupported", "aborted")) or "rejected" in head[:40]:
+        return traces.NOT_RUN
+    return traces.NO_RESULT if call.command or (call.changes and not head.startswith("Success")) else traces.OK
