@@ -141,6 +141,6 @@ class Encoders:
             models.set_up(name, progress)
 
     def _find(self, name: str) -> Encoder | None:
-        if name and name not in self._found and ((folder := models.converted_folder(name)) / models.GRAPH).exists():
-            self._found[name] = _shared_encoder(name, folder)
+        if name not in self._found and models.is_set_up(name):
+            self._found[name] = _shared_encoder(name, models.converted_folder(name))
         return self._found.get(name)

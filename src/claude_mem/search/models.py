@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from claude_mem.errors import ModelError
+from claude_mem.settings import Settings
 
+ENGLISH, MULTILINGUAL = "english", "multilingual"
 GRAPH = "model.onnx"
 PIECES = "sentencepiece.bpe.model"
 TOKENIZER = "tokenizer.json"
@@ -28,6 +30,16 @@ def converted_folder(name: str) -> Path:
     cache = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
     label = re.sub(r"[^\w.-]+", "--", name)[-80:]
     return Path(cache).expanduser() / "claude-mem" / f"{label}-{zlib.crc32(name.encode()):08x}-{_CONVERSION}"
+
+
+def is_set_up(name: str) -> bool:
+    return bool(name) and (converted_folder(name) / GRAPH).exists()
+
+
+def slot_models(settings: Settings) -> dict[str, str]:
+    """The model that fills each slot for vectors. Without one for English, the multilingual one reads English too."""
+    english, other = (name * is_set_up(name) for name in (settings.english_encoder, settings.multilingual_encoder))
+    return {slot: name for slot, name in ((ENGLISH, english or other), (MULTILINGUAL, other)) if name}
 
 
 def set_up(name: str, progress: Callable[[str], None] | None = None) -> Path:

@@ -1,0 +1,55 @@
+"""The state of search, for `status` and `doctor`. It imports nothing heavy, and changes nothing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from claude_mem.errors import StoreError
+from claude_mem.search import models
+from claude_mem.search.indexfile import INDEX_NAME, IndexFile, head_of
+from claude_mem.settings import Settings
+from claude_mem.store.database import Database
+
+
+def health(store: Database, settings: Settings) -> dict[str, Any]:
+    """`line` says it in a sentence. `unindexed` and `unembedded` count the rows that wait for background work."""
+    named = [name for name in (settings.english_encoder, settings.multilingual_encoder) if name]
+    missing = [name for name in named if not models.is_set_up(name)]
+    usable = [name for name in named if name not in missing]
+    unindexed, unembedded, damaged = _backlog(store, models.slot_models(settings))
+    line = "by words and meaning" if usable else "by words only"
+    if missing:
+        line += f"; not downloaded: {', '.join(missing)} (`claude-mem install` fetches models)"
+    if damaged:
+        line += "; the index cannot be read, and is rebuilt by the next search"
+    elif unindexed:
+        line += f"; {unindexed:,} changes still to index"
+    elif unembedded:
+        line += f"; up to {unembedded:,} texts still to embed"
+    path = store.path.with_name(INDEX_NAME)
+    return {
+        "line": line,
+        "words_only": not usable,
+        "models": usable,
+        "missing_models": missing,
+        "unindexed": unindexed,
+        "unembedded": unembedded,
+        "damaged": damaged,
+        "index_bytes": path.stat().st_size if path.exists() else 0,
+    }
+
+
+def _backlog(store: Database, slot_models: dict[str, str]) -> tuple[int, int, bool]:
+    file, head = IndexFile(store.path.with_name(INDEX_NAME), 0.2), head_of(store)
+    turn = change = unembedded = 0
+    damaged = False
+    try:
+        if file.path.exists() and (state := file.state()) and state.store_id == head.store_id:
+            turn, change = state.turn, state.change
+            unembedded = sum({shelf: count for shelf, _, count in reversed(file.unembedded(slot_models))}.values())
+    except StoreError:
+        damaged = True
+    finally:
+        file.close()
+    query = "SELECT (SELECT count(*) FROM turns WHERE id > ?) + (SELECT count(*) FROM changes WHERE seq > ?)"
+    return store.value(query, [turn, change]), unembedded, damaged

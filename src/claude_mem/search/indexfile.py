@@ -1,0 +1,149 @@
+"""index.db. It holds numbers derived from the store and no text, so it can be thrown away at any time."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_mem.store.database import Database
+
+INDEX_NAME = "index.db"
+LAYOUT = 1  # raise it when the tables, the terms or the passages change
+
+_TABLES = {
+    "state": "(store_id TEXT, epoch TEXT, turn INTEGER, change INTEGER, stamp INTEGER)",
+    "places": "(kind TEXT, row INTEGER, shelf TEXT, position INTEGER, digest INTEGER, PRIMARY KEY (kind, row)) WITHOUT ROWID",  # noqa: E501
+    "shelves": "(name TEXT PRIMARY KEY, size INTEGER) WITHOUT ROWID",
+    "blocks": "(list TEXT, number INTEGER, stamp INTEGER, data BLOB, PRIMARY KEY (list, number))",
+    "segments": "(id INTEGER PRIMARY KEY, shelf TEXT, size INTEGER)",
+    "pages": "(id INTEGER PRIMARY KEY, data BLOB)",
+    "spaces": "(id INTEGER PRIMARY KEY AUTOINCREMENT, shelf TEXT, slot TEXT, model TEXT, done INTEGER, UNIQUE (shelf, slot))",  # noqa: E501
+    "vectors": "(id INTEGER PRIMARY KEY, data BLOB)",
+}
+
+
+class Head(NamedTuple):
+    """Where the store stands."""
+
+    store_id: str
+    turn: int
+    change: int
+
+
+def head_of(store: Database) -> Head:
+    last = "coalesce((SELECT seq FROM sqlite_sequence WHERE name = '{}'), 0)".format
+    return Head._make(store.one(f"SELECT value, {last('turns')}, {last('changes')} FROM meta WHERE key = 'store_id'"))
+
+
+class State(NamedTuple):
+    store_id: str
+    epoch: str  # new whenever the file starts over
+    turn: int  # the last turn id that was indexed
+    change: int  # the last row of the store's `changes` that was applied
+
+    def follows(self, head: Head) -> bool:
+        """False when the index was made from another store, or from a later state of this one."""
+        return self.store_id == head.store_id and self.turn <= head.turn and self.change <= head.change
+
+    def has_reached(self, head: Head) -> bool:
+        return self.turn >= head.turn and self.change >= head.change
+
+
+class DamagedIndexError(Exception):
+    """The file's rows contradict each other. It never leaves the package: the index starts over."""
+
+
+class IndexFile(Database):
+    def __init__(self, path: Path, patience: float) -> None:
+        super().__init__(path, patience)
+        self._identity = _identity(path)
+        if self._identity is None and any(log.exists() for log in self._logs()):
+            self.discard()
+
+    def prepare(self, connection: sqlite3.Connection) -> None:
+        super().prepare(connection)
+        # Most pages are read once a query, and the system's cache is shared between processes.
+        connection.execute("PRAGMA cache_size = -1500")
+        self._identity = self._identity or _identity(self.path)
+
+    def replaced(self) -> bool:
+        """Whether the file that this object opened has been deleted since."""
+        return self._identity is not None and self._identity != _identity(self.path)
+
+    def state(self) -> State | None:
+        """None for an empty file, or one of another layout."""
+        if self.value("PRAGMA user_version") != LAYOUT:
+            return None
+        row = self.one("SELECT store_id, epoch, turn, change FROM state")
+        return State._make(row) if row else None
+
+    def start_over(self, store_id: str, seen: State | None) -> None:
+        """Empty the file, unless another process has changed it since it was in the state `seen`."""
+        with self.write(durable=False):
+            if self.state() != seen:
+                return
+            for table in self.column("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"):
+                self.all('DROP TABLE "{}"'.format(table.replace('"', '""')))
+            for table, columns in _TABLES.items():
+                self.all(f"CREATE TABLE {table} {columns}")
+            self.all("CREATE INDEX blocks_by_stamp ON blocks (list, stamp)")
+            self.all("CREATE INDEX segments_by_shelf ON segments (shelf)")
+            self.all("INSERT INTO state VALUES (?, ?, 0, 0, 0)", [store_id, os.urandom(8).hex()])
+            self.all(f"PRAGMA user_version = {LAYOUT}")
+
+    def shelves(self) -> list[str]:
+        return self.column("SELECT name FROM shelves")
+
+    def unembedded(self, slot_models: Mapping[str, str]) -> list[tuple[str, str, int]]:
+        """Each shelf and slot that has entries yet to be seen by the slot's model, and how many."""
+        query = (
+            "SELECT name, ?1, size - coalesce(done, 0) AS behind FROM shelves "
+            "LEFT JOIN spaces ON shelf = name AND slot = ?1 AND model = ?2 WHERE behind > 0"
+        )
+        return [row for pair in slot_models.items() for row in self.all(query, pair)]
+
+    def next_stamp(self) -> int:
+        self.all("UPDATE state SET stamp = stamp + 1")
+        return int(self.value("SELECT stamp FROM state"))
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """One consistent view for several statements."""
+        self.all("BEGIN")
+        try:
+            yield
+        finally:
+            self.connection.rollback()
+
+    @contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Wait only so long for another writer."""
+        self.all(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            self.all(f"PRAGMA busy_timeout = {int(self.patience * 1000)}")
+
+    def discard(self) -> None:
+        """Delete the file and its logs, unless another process has already put a new one in its place."""
+        from filelock import FileLock
+
+        with FileLock(self.path.with_suffix(".reset.lock"), timeout=self.patience, mode=0o600):
+            self.close()
+            if _identity(self.path) in (self._identity, None):
+                for path in (*self._logs(), self.path):
+                    path.unlink(missing_ok=True)
+
+    def _logs(self) -> list[Path]:
+        return [self.path.with_name(self.path.name + ending) for ending in ("-wal", "-shm")]
+
+
+def _identity(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,66 @@
+"""BM25, scaled so that 1 means that an entry of usual length holds every term of the query once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from claude_mem.search.columns import Array
+from claude_mem.search.postings import Matches
+from claude_mem.search.query import Query
+
+_SATURATION = 1.2
+_LENGTH_EFFECT = 0.5
+_PRIOR_ENTRIES = 10  # as if this many more held none of the terms: in a tiny store every word looks common
+
+
+def rarity(holders: Array, total: int) -> Array:
+    found: Array = np.log1p((total + _PRIOR_ENTRIES - holders + 0.5) / (holders + 0.5))
+    return found
+
+
+def saturated(times: Array, relative_length: Array) -> Array:
+    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
+    found: Array = times * (_SATURATION + 1) / (times + damping)
+    return found
+
+
+def shares(rarities: Array, loose: Array) -> Array:
+    """Two rows of weights for the terms, each adding up to 1: for words, and for single characters."""
+    weights = np.stack([rarities * ~loose, rarities * loose])
+    found: Array = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+    return found
+
+
+class Lexical:
+    """How well the `visible` entries match a query by their terms. The others do not even count as statistics."""
+
+    def __init__(self, query: Query, matches: Matches, lengths: Array, visible: Array) -> None:
+        self.count = int(np.count_nonzero(visible))
+        if self.count < len(visible):
+            kept = visible[matches.position]
+            matches = Matches(matches.term[kept], matches.position[kept], matches.times[kept])
+            total = int(lengths @ visible.astype(np.uint32))
+        else:
+            total = int(lengths.sum())
+        self.matches = matches
+        self.holders = np.bincount(matches.term, minlength=len(query.codes))
+        self.rarities = rarity(self.holders, self.count)
+        self.shares = shares(self.rarities, query.loose)
+        self.usual_length = max(1.0, total / max(1, self.count))
+        self.strength = saturated(matches.times, lengths[matches.position] * np.float32(1 / self.usual_length))
+        self._size = len(visible)
+
+    def scores(self, term_weights: Array) -> Array:
+        """For every entry."""
+        weighted = self.strength * term_weights[self.matches.term]
+        return np.bincount(self.matches.position, weighted, self._size).astype(np.float32)
+
+    def table(self, positions: Array) -> Array:
+        """The strength of each term (columns) in each of `positions` (rows)."""
+        rows = np.full(self._size, -1, np.int32)
+        rows[positions] = np.arange(len(positions))
+        row = rows[self.matches.position]
+        kept = np.flatnonzero(row >= 0)
+        table = np.zeros((len(positions), len(self.holders)), np.float32)
+        table[row[kept], self.matches.term[kept]] = self.strength[kept]
+        return table

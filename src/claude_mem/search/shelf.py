@@ -1,0 +1,91 @@
+"""A shelf is one searchable collection: all memories, or one project's history or documents."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from claude_mem.search.columns import Array, Columns
+from claude_mem.search.entries import ENTRY, LIVE, TRACE
+from claude_mem.search.indexfile import IndexFile
+from claude_mem.search.postings import Postings
+from claude_mem.search.vectors import Slot, Space
+
+REACH = 2  # neighbours on each side that bear on a turn's score
+
+
+class Threads(NamedTuple):
+    """The entries laid out conversation by conversation, with a gap between conversations."""
+
+    line: Array  # positions in that order; -1 in the gaps
+    place: Array  # each position's index in `line`
+    conversation: Array  # each position's conversation, numbered from 0
+    lengths: Array  # terms in each conversation
+
+    def around(self, positions: Array) -> Array:
+        """A row for each position: those before it, itself and those after it, with -1 where there is none."""
+        return self.line[self.place[positions][:, None] + np.arange(-REACH, REACH + 1)]
+
+
+class Shelf:
+    def __init__(self, file: IndexFile, name: str) -> None:
+        self.name = name
+        self.entries = Columns(file, name, ENTRY)
+        self.postings = Postings(file, name)
+        self._file = file
+        self._spaces: dict[str, Space] = {}
+
+    def load(self) -> Shelf:
+        if self.entries.load():
+            self.__dict__.pop("threads", None)
+        return self
+
+    def flagged(self, flags: int) -> Array:
+        """Whether each entry has any of `flags`."""
+        found: Array = self.entries["flags"] & flags != 0
+        return found
+
+    def space(self, slot: Slot) -> tuple[Space | None, int]:
+        """The slot's vectors and how many entries they cover. Those of another model are never returned."""
+        query = "SELECT id, done FROM spaces WHERE shelf = ? AND slot = ? AND model = ?"
+        row = self._file.one(query, [self.name, slot.name, slot.encoder.name])
+        if row is None:
+            return None, 0
+        if slot.name not in self._spaces or self._spaces[slot.name].id != row[0]:
+            self._spaces[slot.name] = Space(self._file, row[0])
+        return self._spaces[slot.name], row[1]
+
+    def new_space(self, slot: Slot) -> Space:
+        """Empty the slot for a new model."""
+        for old in self._file.column("SELECT id FROM spaces WHERE shelf = ? AND slot = ?", [self.name, slot.name]):
+            Space(self._file, old).drop()
+        self._file.all("INSERT INTO spaces VALUES (NULL, ?, ?, ?, 0)", [self.name, slot.name, slot.encoder.name])
+        return Space(self._file, self._file.value("SELECT last_insert_rowid()"))
+
+    def all_spaces(self) -> list[Space]:
+        ids = self._file.column("SELECT id FROM spaces WHERE shelf = ?", [self.name])
+        return [Space(self._file, each) for each in ids]
+
+    def purge(self) -> None:
+        """Remove what is left of deleted entries."""
+        live = self.load().flagged(LIVE)
+        if not live.all():
+            self.postings.purge(live)
+            for space in self.all_spaces():
+                space.purge(live)
+
+    @cached_property
+    def threads(self) -> Threads:
+        # Traces run in a thread of their own, so that a reply stays next to its prompt.
+        thread = self.entries["group"].astype(np.uint64) << 1 | self.flagged(TRACE)
+        order = np.argsort(thread << 32 | self.entries["row"], kind="stable")
+        ordered = thread[order]
+        numbers = np.cumsum(np.r_[False, ordered[1:] != ordered[:-1]], dtype=np.int32)
+        place, conversation = np.empty((2, len(order)), np.int32)
+        conversation[order] = numbers
+        place[order] = np.arange(len(order)) + (numbers + 1) * REACH
+        line = np.full(len(order) + (numbers[-1] + 2) * REACH, -1, np.int32)
+        line[place] = np.arange(len(order))
+        return Threads(line, place, conversation, np.bincount(conversation, self.entries["length"]))

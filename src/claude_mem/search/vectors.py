@@ -1,0 +1,128 @@
+"""The vectors of one shelf by one model: sign bits in memory to scan, and bytes on disk to rescore the best."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from claude_mem.search.columns import Array, Columns
+from claude_mem.search.encoders import Encoder
+from claude_mem.search.indexfile import IndexFile
+
+_WORDS = 6  # of 64 sign bits each; a longer vector is scanned by its first 384 dimensions
+_SIGNS = np.dtype([("position", "<u4"), *((f"word{word}", "<u8") for word in range(_WORDS))])
+_SCAN_STEP = 1 << 15  # keeps the temporary arrays in the processor's cache
+_BYTE_RANGE = 127
+
+
+class Closeness(NamedTuple):
+    """For each position asked for: whether it has vectors, and its nearest passage's cosine and vector."""
+
+    known: Array
+    cosine: Array
+    vectors: Array
+
+
+class Space:
+    """Entries are embedded in order, so `done` says which of them have been seen."""
+
+    def __init__(self, file: IndexFile, space_id: int) -> None:
+        self.id = space_id
+        self._file = file
+        self.signs = Columns(file, f"signs:{space_id}", _SIGNS)
+
+    def add(self, vectors: Mapping[int, Array], done: int) -> None:
+        """Save the passages' vectors of each position."""
+        self._file.all("UPDATE spaces SET done = ? WHERE id = ?", [done, self.id])
+        if not vectors:
+            return
+        stacked = np.concatenate(list(vectors.values()))
+        records = np.zeros(len(stacked), _SIGNS)
+        records["position"] = np.repeat(list(vectors), [len(each) for each in vectors.values()])
+        for word, bits in enumerate(_sign_words(stacked).T):
+            records[f"word{word}"] = bits
+        self.signs.append(records)
+        rows = ((self._key(position), _to_bytes(each)) for position, each in vectors.items())
+        self._file.many("INSERT INTO vectors VALUES (?, ?)", rows)
+
+    def remove(self, positions: Iterable[int]) -> None:
+        self._file.many("DELETE FROM vectors WHERE id = ?", ([self._key(position)] for position in positions))
+
+    def drop(self) -> None:
+        self._file.all("DELETE FROM vectors WHERE id >= ? AND id < ?", [self._key(0), self._key(1 << 32)])
+        self._file.all("DELETE FROM blocks WHERE list = ?", [f"signs:{self.id}"])
+        self._file.all("DELETE FROM spaces WHERE id = ?", [self.id])
+
+    def purge(self, live: Array) -> None:
+        """Blank the sign bits of entries that are not `live`."""
+        self.signs.load()
+        positions = self.signs["position"]
+        stale = np.flatnonzero(~live[positions] & (self.signs["word0"] != 0)).tolist()
+        self.signs.overwrite({index: (positions[index], *[0] * _WORDS) for index in stale})
+
+    def estimates(self, query: Array) -> tuple[Array, Array]:
+        """The position of every passage, and roughly its cosine with `query`."""
+        self.signs.load()
+        differing = np.zeros(self.signs.size, np.uint16)
+        columns = [(self.signs[f"word{word}"], bits) for word, bits in enumerate(_sign_words(query[None])[0])]
+        for start in range(0, len(differing), _SCAN_STEP):
+            part = slice(start, start + _SCAN_STEP)
+            for column, bits in columns:
+                differing[part] += np.bitwise_count(column[part] ^ bits)
+        # The share of differing signs estimates the angle, and near a right angle the cosine is linear in it.
+        return self.signs["position"], np.float32(np.pi / 2) - differing * np.float32(
+            np.pi / min(len(query), 64 * _WORDS)
+        )
+
+    def closeness(self, query: Array, positions: Array) -> Closeness:
+        lookup = "SELECT key, data FROM json_each(?) CROSS JOIN vectors ON vectors.id = value + ?"
+        rows = self._file.all(lookup, [json.dumps(positions.tolist()), self._key(0)])
+        size = len(positions)
+        found = Closeness(np.zeros(size, bool), np.zeros(size, np.float32), np.zeros((size, len(query)), np.int8))
+        if rows:
+            indexes, blobs = zip(*rows, strict=True)
+            passages = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, len(query))
+            cosines = passages.astype(np.float32) @ (query / _scale(len(query)))
+            owners = np.repeat(indexes, np.fromiter(map(len, blobs), np.int64) // len(query))
+            # Of several assignments to one place the last wins, which in this order is the nearest passage.
+            order = np.argsort(cosines)
+            nearest = np.zeros(size, np.int64)
+            nearest[owners[order]] = order
+            found.known[owners] = True
+            found.cosine[found.known] = cosines[nearest[found.known]]
+            found.vectors[found.known] = passages[nearest[found.known]]
+        return found
+
+    def _key(self, position: int) -> int:
+        return (self.id << 32) + position
+
+
+class Slot(NamedTuple):
+    """A place for vectors on each shelf, and the model that fills it now."""
+
+    name: str  # "english" or "multilingual"
+    encoder: Encoder
+
+
+def unit_vectors(codes: Array) -> Array:
+    """The vectors that `Closeness.vectors` holds as bytes."""
+    return codes.astype(np.float32) / _scale(codes.shape[1])
+
+
+def _scale(dimensions: int) -> np.float32:
+    # A byte spans five standard deviations of a unit vector's components.
+    return np.float32(_BYTE_RANGE * dimensions**0.5 / 5)
+
+
+def _to_bytes(vectors: Array) -> bytes:
+    scaled = np.rint(vectors * _scale(vectors.shape[1]))
+    return bytes(scaled.clip(-_BYTE_RANGE, _BYTE_RANGE).astype(np.int8).tobytes())
+
+
+def _sign_words(vectors: Array) -> Array:
+    signs = np.zeros((len(vectors), 64 * _WORDS), bool)
+    signs[:, : vectors.shape[1]] = vectors[:, : 64 * _WORDS] > 0
+    return np.packbits(signs, axis=1).view("<u8")
