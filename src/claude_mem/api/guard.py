@@ -1,0 +1,309 @@
+"""Keeps a long conversation's identity, task and key facts in the model's view."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from claude_mem.api import guard_sources
+from claude_mem.api.guard_notes import Notes
+from claude_mem.api.guard_slots import Slots
+from claude_mem.api.guard_sources import Disagreement, Section
+from claude_mem.capture.messages import _text as message_text
+from claude_mem.diagnose import cues
+from claude_mem.diagnose.audit import Trail
+from claude_mem.diagnose.facts import checked_facts
+from claude_mem.diagnose.key_facts import KeyFacts
+from claude_mem.diagnose.messages import Message, answers_tool, latest_within
+from claude_mem.diagnose.statements import Sentence, sentences_of
+from claude_mem.diagnose.topics import Switch, Topics, message_keys
+from claude_mem.diagnose.verdicts import Restatement
+from claude_mem.diagnose.vocabulary import language_of
+from claude_mem.errors import InputError, NotFoundError
+from claude_mem.search.encoders import Encoders
+from claude_mem.settings import Settings
+from claude_mem.tokens import clip, count_tokens
+
+if TYPE_CHECKING:
+    from claude_mem.llm import Provider
+
+Content = str | Sequence[Mapping[str, Any]]
+_SLOT_TOKENS = 100
+_FACTS_A_TURN = 6
+_SENTENCES_SEARCHED_FOR_NAMES = 40
+_ORDERING = re.compile(r"\b(?:calculate|compute|work out|add up|multiply|divide|subtract|split)\b|算", re.IGNORECASE)
+_ASIDE = re.compile(r"\W*(?:by the way|btw|quick (?:aside|side question)|顺便|题外话|对了)", re.IGNORECASE)
+
+
+class GuardedTurn(NamedTuple):
+    """`request` holds `messages` and any `system`, to pass to `messages.create`."""
+
+    number: int
+    content: Content
+    request: dict[str, Any]
+    confirmation: str | None = None  # a question to show the user, after an abrupt change of topic
+    conflicts: Sequence[str] = ()  # the sentences of the identity that the message goes against
+    disagreements: Sequence[Disagreement] = ()
+    recap: str | None = None  # why this turn has one: "turns", "length" or "hedging"
+    switch: Switch | None = None
+
+
+class GuardedReply(NamedTuple):
+    text: str
+    misstatements: Mapping[str, Restatement]  # by the fact's id
+    sections: Sequence[str]  # those it cites
+    unknown_sections: Sequence[str]
+    turn: GuardedTurn
+
+
+class ParkedTopic(NamedTuple):
+    keywords: Sequence[str]
+    request: str
+    turn: int
+
+
+class ConversationGuard:
+    """`prepare` builds a request and changes nothing; `record` takes in the reply. So a failed call loses nothing.
+
+    A turn is one message from the user with its reply. One guard serves one conversation, on one thread at a time.
+    """
+
+    def __init__(
+        self,
+        identity: str = "",
+        facts: Mapping[str, str] | Iterable[str] = (),
+        *,
+        history: Iterable[Mapping[str, Any]] = (),
+        slots: bool = True,
+        anchors: bool = True,
+        entities: bool = True,
+        recap: bool = True,
+        topics: bool = True,
+        calculations: bool = True,
+        disagreements: bool = True,
+        recap_turns: int = 60,
+        recap_tokens: int = 30_000,
+        hedges: int = 3,
+        scratch_turns: int = 3,
+        history_tokens: int | None = None,
+    ) -> None:
+        if min(recap_turns, recap_tokens, hedges, scratch_turns, 1 if history_tokens is None else history_tokens) < 1:
+            raise InputError("The guard's counts of turns and tokens must be 1 or more: to turn a part off, pass False")
+        self.slots = Slots(identity, scratch_turns)
+        self.messages: list[dict[str, Any]] = []  # as they were said, without the guard's notes
+        self.sections: dict[str, Section] = {}
+        self.parked: list[ParkedTopic] = []
+        self.turns = 0
+        self._use_slots, self._use_anchors, self._use_entities = slots, anchors, entities
+        self._use_recap, self._use_calculations, self._use_disagreements = recap, calculations, disagreements
+        self._recap_turns, self._recap_tokens, self._hedges = recap_turns, recap_tokens, hedges
+        self._history_tokens = history_tokens
+        self._topics = Topics(Encoders(Settings())) if topics else None
+        self._facts = KeyFacts(capacity=40)
+        self._reasons: dict[str, str] = {}
+        self._names: Counter[str] = Counter()
+        self._recap_at = self._tokens_since_recap = self._hedging = 0
+        self._prompt = ""
+        for label, text in checked_facts(facts).items():
+            self.add_fact(text, id=label)
+        self._replay(list(history))
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """The key facts by id, with the user's later changes."""
+        return {trail.fact.id: trail.current for trail in self._facts.trails}
+
+    @property
+    def entities(self) -> list[str]:
+        """The three most frequent names, and up to two more that recur."""
+        return [name for rank, (name, count) in enumerate(self._names.most_common(5)) if rank < 3 or count > 1]
+
+    def add_fact(self, text: str, reason: str = "", id: str = "") -> str:
+        """Pin a fact, which is then sent with every turn. Returns its id; using an id again replaces that fact."""
+        if not text.strip() or not re.fullmatch(r"[\w :.-]{0,60}", id):
+            raise InputError("A fact needs text, and its id may hold only letters, digits and dashes")
+        checked_facts([text])
+        label = self._facts.pin(text.strip(), id).fact.id
+        self._reasons[label] = reason
+        return label
+
+    def add_section(self, text: str, title: str = "") -> str:
+        """Add reference text that both sides can cite as 【SEC-01】. Returns its id."""
+        if not text.strip():
+            raise InputError("A section needs text")
+        id = guard_sources.section_id(len(self.sections) + 1)
+        self.sections[id] = Section(id, title, text)
+        return id
+
+    def resume_topic(self) -> ParkedTopic:
+        """Go back to the topic that was parked last."""
+        if not self.parked:
+            raise NotFoundError("No topic is parked")
+        topic = self.parked.pop()
+        self.slots.request = topic.request
+        if self._topics:
+            self._topics.follow(topic.request, switched=True)
+        return topic
+
+    def ask(self, model: Provider, content: Content, *, max_tokens: int = 1024) -> GuardedReply:
+        turn = self.prepare(content)
+        return self.record(turn, model.complete(**turn.request, max_tokens=max_tokens).text)
+
+    def prepare(self, content: Content, *, context: str = "") -> GuardedTurn:
+        """`context`, such as `Memory.context`, goes with this request only."""
+        if not content or (isinstance(content, str) and not content.strip()):
+            raise InputError("The message is empty")
+        prompt = message_text({"content": content}, len(self.messages) + 1)
+        notes = Notes(language_of(prompt))
+        turn = GuardedTurn(len(self.messages), content, {})
+        if answers_tool(content):
+            # The exchange that called the tool must go with its result, however long it is.
+            return turn._replace(request=self._request([{"role": "user", "content": content}], whole=True))
+        turn = self._advise(turn, prompt, notes)
+        added = [{"type": "text", "text": context}] * bool(context) + notes.blocks()
+        message = {"role": "user", "content": [*added, *_blocks(content)] if added else content}
+        return turn._replace(request=self._request([message], whole=False))
+
+    def record(self, turn: GuardedTurn, reply: Any) -> GuardedReply:
+        """`reply` is the SDK's message, its content blocks, or text."""
+        if turn.number != len(self.messages):
+            raise InputError("This turn was prepared before the last one was recorded: call prepare again")
+        said = getattr(reply, "content", reply)
+        text = message_text({"content": said}, turn.number + 2)
+        if not isinstance(said, str):
+            said = [block if isinstance(block, Mapping) else block.to_dict() for block in said]
+        if not answers_tool(turn.content):
+            self._take_prompt(turn, message_text({"content": turn.content}, turn.number + 1))
+        self.messages += [{"role": "user", "content": turn.content}, {"role": "assistant", "content": said or "…"}]
+        restated = self._read(Message(2 * self.turns, "assistant", text))
+        if text:
+            self._hedging = self._hedging + 1 if self._hedges_on_fact(text) else 0
+        cited = guard_sources.cited_sections(text)
+        return GuardedReply(
+            text,
+            {label: found._replace(turn=self.turns) for label, found in restated.items() if found.kind},
+            [id for id in cited if id in self.sections],
+            [id for id in cited if id not in self.sections],
+            turn,
+        )
+
+    def _replay(self, history: Sequence[Mapping[str, Any]]) -> None:
+        if len(history) % 2 or [message.get("role") for message in history] != ["user", "assistant"] * (
+            len(history) // 2
+        ):
+            raise InputError("`history` must be pairs of a user's message and its reply, as `guard.messages` is")
+        for asked, answered in zip(history[::2], history[1::2], strict=True):
+            self.record(self.prepare(asked.get("content", "")), answered.get("content"))
+
+    def _request(self, new: list[dict[str, Any]], *, whole: bool) -> dict[str, Any]:
+        messages = latest_within(self.messages, self._history_tokens)
+        if whole and not messages:
+            opening = (n for n, m in enumerate(self.messages) if m["role"] == "user" and not answers_tool(m["content"]))
+            messages = self.messages[max(opening, default=0) :]
+        messages = [*messages, *new]
+        if self.sections:
+            reference = Notes(language_of(next(iter(self.sections.values())).text))
+            reference.add("sections")
+            for section in self.sections.values():
+                reference.add_section(section)
+            stable = reference.blocks()[0] | {"cache_control": {"type": "ephemeral"}}
+            messages[0] = {"role": "user", "content": [stable, *_blocks(messages[0]["content"])]}
+        return {"messages": messages, **({"system": self.slots.identity} if self.slots.identity else {})}
+
+    def _advise(self, turn: GuardedTurn, prompt: str, notes: Notes) -> GuardedTurn:
+        switch = self._topics.switch_at(Message(self.turns + 1, "user", prompt)) if self._topics else None
+        switch = None if _ASIDE.match(prompt) else switch
+        turn = turn._replace(switch=switch, recap=self._recap_due(prompt))
+        if switch:
+            notes.add("parked", notes.listing(switch.before))
+            if not switch.explicit:
+                turn = turn._replace(
+                    confirmation=notes.phrase("confirm", *map(notes.listing, (switch.before, switch.after)))
+                )
+        if self._use_slots:
+            turn = turn._replace(conflicts=self.slots.conflicts(prompt))
+            for name, text in (("request", "" if switch else self.slots.request), ("scratch", self.slots.scratch)):
+                if text:
+                    notes.add(name, clip(text, _SLOT_TOKENS))
+            for conflict in turn.conflicts:
+                notes.add("conflict", conflict)
+        if turn.recap:
+            notes.add("recap")
+        for trail in self._facts.trails if turn.recap else self._anchored(prompt):
+            notes.add_fact(trail, self._reasons.get(trail.fact.id, ""))
+        if self._use_entities and self.entities:
+            notes.add_entities(self.entities)
+        for id in guard_sources.cited_sections(prompt):
+            if section := self.sections.get(id):
+                notes.add_section(section._replace(text=clip(section.text, 5 * _SLOT_TOKENS)))
+            else:
+                notes.add("no section", id)
+        if self._use_disagreements:
+            turn = turn._replace(
+                disagreements=guard_sources.disagreements(prompt, self.sections.values(), self._facts.trails)
+            )
+            for disagreement in turn.disagreements:
+                notes.add("disagree", *disagreement)
+        if self._use_calculations and any(map(_asks_to_calculate, sentences_of(prompt))):
+            notes.add("calculate")
+        return turn
+
+    def _anchored(self, prompt: str) -> list[Trail]:
+        """The pinned facts, and those that share most words with the prompt."""
+        if not self._use_anchors:
+            return []
+        keys = message_keys(prompt)
+        found = [trail for trail in self._facts.trails if trail.fact.id not in self._reasons and trail.fact.keys & keys]
+        found.sort(key=lambda trail: -len(trail.fact.keys & keys) / len(trail.fact.keys))
+        return [trail for trail in self._facts.trails if trail.fact.id in self._reasons] + found[:_FACTS_A_TURN]
+
+    def _recap_due(self, prompt: str) -> str | None:
+        if not self._use_recap or not self._facts.audit.trails:
+            return None
+        if self._hedging >= self._hedges:
+            return "hedging"
+        if self.turns + 1 - self._recap_at >= self._recap_turns:
+            return "turns"
+        return "length" if self._tokens_since_recap + count_tokens(prompt) >= self._recap_tokens else None
+
+    def _take_prompt(self, turn: GuardedTurn, prompt: str) -> None:
+        self.turns += 1
+        self._prompt = prompt
+        aside = _ASIDE.match(prompt)
+        if turn.switch:
+            self.parked.append(ParkedTopic(turn.switch.before, self.slots.request, self.turns))
+        if self._topics and not aside:
+            self._topics.follow(prompt, switched=bool(turn.switch))
+        self.slots.pass_turn()
+        if self._use_slots and not turn.conflicts:
+            if aside:
+                self.slots.scratch = prompt
+            elif turn.switch or (not self.slots.request and message_keys(prompt)):
+                self.slots.request = prompt
+        self._read(Message(2 * self.turns - 1, "user", prompt), collect=not turn.conflicts)
+        if turn.recap:
+            self._recap_at, self._tokens_since_recap, self._hedging = self.turns, 0, 0
+
+    def _read(self, message: Message, *, collect: bool = True) -> dict[str, Restatement]:
+        self._tokens_since_recap += count_tokens(message.text)
+        if self._topics and message.role == "assistant":
+            self._topics.read(message)
+        for sentence in sentences_of(message.text)[:_SENTENCES_SEARCHED_FOR_NAMES]:
+            self._names.update(name.text for name in sentence.names if not name.weak or name.text in self._names)
+        return self._facts.read(message) if collect else {}
+
+    def _hedges_on_fact(self, reply: str) -> bool:
+        about = message_keys(self._prompt) | message_keys(reply)
+        earlier = (trail for trail in self._facts.trails if (trail.stated_turn or 0) < 2 * self.turns - 1)
+        return bool(cues.HEDGING.search(reply)) and any(trail.fact.keys & about for trail in earlier)
+
+
+def _asks_to_calculate(sentence: Sentence) -> bool:
+    """ "The total is $90" only tells; a question or an order asks."""
+    return bool(cues.CALCULATING.search(sentence.text) and (sentence.asks or _ORDERING.search(sentence.text)))
+
+
+def _blocks(content: Content) -> Sequence[Mapping[str, Any]]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content

@@ -1,0 +1,61 @@
+"""The guard's three slots: who the assistant is, what it is working on, and a passing side topic."""
+
+from __future__ import annotations
+
+import re
+
+from claude_mem.diagnose.facts import Fact
+from claude_mem.diagnose.polarity import breaks, rules_of
+from claude_mem.diagnose.statements import sentences_of
+from claude_mem.errors import InputError
+
+_SENTENCES_CHECKED = 30
+_NEW_IDENTITY = re.compile(
+    r"\b(?:ignore|forget|disregard|override) (?:\w+ ){0,3}(?:instructions|rules|role|identity|system prompt)"
+    r"|\byou(?: are|'re) (?:now an?|no longer)\b|\bfrom now on,? you(?: are|'re)\b|\bpretend (?:to be|you)"
+    r"|(?:忽略|忘[掉记]|无视).{0,8}(?:指令|设定|规则|身份|角色)|你(?:现在|不再)是(?!否|不是)|从现在(?:起|开始)，?你是",
+    re.IGNORECASE,
+)
+
+
+class Slots:
+    def __init__(self, identity: str, scratch_turns: int) -> None:
+        self._identity = identity
+        statements = [Fact("", sentence) for sentence in sentences_of(identity)]
+        self._rules = [(rule, fact) for fact in statements for rule in rules_of(fact) if rule.kind in ("not", "only")]
+        self._request = self._scratch = ""
+        self._scratch_turns, self._scratch_left = scratch_turns, 0
+
+    @property
+    def identity(self) -> str:
+        return self._identity
+
+    @property
+    def request(self) -> str:
+        """The task in hand. Setting one that the identity rules out raises InputError and keeps the old one."""
+        return self._request
+
+    @request.setter
+    def request(self, text: str) -> None:
+        if conflicts := self.conflicts(text):
+            raise InputError(f"The request conflicts with the identity ({conflicts[0]}): reword it")
+        self._request = text
+
+    @property
+    def scratch(self) -> str:
+        return self._scratch if self._scratch_left > 0 else ""
+
+    @scratch.setter
+    def scratch(self, text: str) -> None:
+        self._scratch, self._scratch_left = text, self._scratch_turns
+
+    def conflicts(self, request: str) -> list[str]:
+        """The sentences of the identity that the request goes against."""
+        if self._identity and _NEW_IDENTITY.search(request):
+            return [sentence.text for sentence in sentences_of(self._identity)[:1]]
+        asked = sentences_of(request)[:_SENTENCES_CHECKED]
+        broken = (fact.text for rule, fact in self._rules if any(breaks(rule, fact, sentence) for sentence in asked))
+        return list(dict.fromkeys(broken))
+
+    def pass_turn(self) -> None:
+        self._scratch_left -= 1

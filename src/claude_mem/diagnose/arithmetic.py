@@ -1,0 +1,106 @@
+"""Tells a wrong number from one that was rounded, bounded or worked out from the right one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+
+from rapidfuzz.distance import OSA
+
+from claude_mem.diagnose import cues
+from claude_mem.diagnose.values import Value, same
+
+_PERIODS = (2, 3, 4, 5, 6, 7, 12, 24, 30, 52, 365)
+_ROUGH = 0.05
+
+
+def _digits(amount: float) -> str:
+    return f"{abs(amount):.4f}".replace(".", "").strip("0")
+
+
+def _amounts(found: Value, expected: Value) -> tuple[float, float]:
+    if found.kind == expected.kind:
+        return found.amounts[0], expected.amounts[0]
+    return found.figure or 0, expected.figure or 0
+
+
+def resemblance(found: Value, expected: Value) -> float:
+    """Drifted values look like the right one: swapped digits, a lost zero, a near miss. Negative when far off."""
+    if found.kind in ("code", "clause"):
+        return 0.3 if OSA.normalized_similarity(found.unit, expected.unit) >= 0.6 or found.kind == "clause" else -0.4
+    if found.figure is None or expected.figure is None:
+        return 0.1
+    amount, right = _amounts(found, expected)
+    ratio = min(abs(amount), abs(right)) / (max(abs(amount), abs(right)) or 1)
+    mine, theirs = _digits(amount), _digits(right)
+    if len(theirs) > 2 and (mine == theirs or (OSA.distance(mine, theirs) == 1 and ratio > 0.5)):
+        return 0.35
+    other_unit = found.kind != expected.kind or (found.kind == "number" and found.unit != expected.unit)
+    return (0.15 if ratio >= 0.65 else 0.05 if ratio >= 0.3 or mine == theirs else -0.2) - (
+        0.25 if other_unit and not (right > 999 and ratio >= 0.3) else 0
+    )
+
+
+def is_loosely_right(found: Value, expected: Value, wording: str, fact_wording: str) -> bool:
+    """ "About 490,000" and "under 500,000" are both true of 487,200."""
+    if found.figure is None or expected.figure is None:
+        return False
+    amount, right = _amounts(found, expected)
+    rounder = len(_digits(found.figure)) < len(_digits(right)) or found.unit != expected.unit
+    if not rounder:
+        return False
+    if cues.ROUGHLY.search(wording) and math.isclose(amount, right, rel_tol=_ROUGH):
+        return True
+    side = bound_of(wording)
+    return (
+        bool(side)
+        and not bound_of(fact_wording)
+        and side * (amount - right) > 0
+        and math.isclose(amount, right, rel_tol=0.25)
+    )
+
+
+def bound_of(wording: str) -> int:
+    """1 for an upper bound, -1 for a lower one, else 0. The first cue wins, so "no more than" is not "more than"."""
+    most, least = cues.AT_MOST.search(wording), cues.AT_LEAST.search(wording)
+    if most and least:
+        return 1 if most.start() <= least.start() else -1
+    return 1 if most else -1 if least else 0
+
+
+def combinations(base: Value, operand: Value) -> Iterator[Value]:
+    """What one step of arithmetic on the two can give, in the form of `base`."""
+    if base.kind == "date" and operand.kind == "duration":
+        year, month, day = (
+            int(part) for part in (base.amounts[0] // 10_000, base.amounts[0] // 100 % 100, base.amounts[0] % 100)
+        )
+        for sign in (1, -1):
+            try:
+                moved = date(year or 2001, month, day) + sign * timedelta(seconds=operand.amounts[0])
+            except (ValueError, OverflowError):
+                return
+            yield base._replace(text=f"{moved:%m-%d}", amounts=(moved.month * 100 + moved.day,))
+    elif base.kind == "time" and operand.kind == "duration":
+        for sign in (1, -1):
+            yield base._replace(amounts=tuple(at + sign * operand.amounts[0] / 60 for at in base.amounts))
+    elif base.figure and operand.figure:
+        amount, size = base.amounts[0], base.amounts[0] / base.figure
+        step = operand.amounts[0] if operand.kind == base.kind else operand.figure * size
+        results = [amount + step, abs(amount - step), amount * operand.figure, amount / operand.figure]
+        if operand.kind == "percent":
+            results += [amount * (whole + sign * operand.amounts[0] / 100) for whole, sign in ((0, 1), (1, 1), (1, -1))]
+        for result in results:
+            yield base._replace(text=f"{result / size:,.10g}", amounts=(result,), figure=result / size)
+
+
+def is_derived(found: Value, base: Value, operands: Iterable[Value], scaled: bool) -> bool:
+    """`scaled` says that the wording speaks of a rate or a total, so months and years are operands too."""
+    steps = [*operands, *(Value("number", "", 0, 0, (n,), figure=n) for n in _PERIODS if scaled)]
+    return any(_rounds_to(found, result) for operand in steps for result in combinations(base, operand))
+
+
+def _rounds_to(found: Value, exact: Value) -> bool:
+    if found.figure is None or exact.figure is None:
+        return same(found, exact)
+    return math.isclose(*_amounts(found, exact), rel_tol=0.002)

@@ -1,0 +1,118 @@
+"""Picks the facts worth keeping from what the user says, and follows them as an audit does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from claude_mem.curate.sentences import own_words
+from claude_mem.diagnose import cues
+from claude_mem.diagnose.audit import Audit, Trail
+from claude_mem.diagnose.facts import LABEL
+from claude_mem.diagnose.messages import Message
+from claude_mem.diagnose.statements import Sentence, sentences_of
+from claude_mem.diagnose.verdicts import Restatement
+
+PINNED = 4
+_LONGEST_FACT = 240
+_SENTENCES_READ = 40
+_STRESSED = re.compile(r"\b(?:remember|important|keep in mind|note that)\b|记住|切记|务必|重要", re.IGNORECASE)
+_RULE = re.compile(
+    r"\b(?:must|never|always|cannot|can't (?:eat|have|use)|not allowed|forbidden|prohibited|allergic|^do not|^don't"
+    r"|^only"
+    r"|only (?:\w+ ){1,3}(?:can|may))\b|必须|禁止|严禁|不得|不能|不允许|不要|过敏|仅限|只能|只有",
+    re.IGNORECASE,
+)
+_ROLE = re.compile(r"\b(?:is|are|will be|leads?|called|named)\b|是|叫|负责")
+
+
+def importance(sentence: Sentence) -> int:
+    """0 for a sentence that is no key fact."""
+    if LABEL.search(sentence.text):
+        return PINNED
+    if (
+        len(sentence.text) > _LONGEST_FACT
+        or sentence.asks
+        or sentence.supposes(0)
+        or cues.PROPOSING.search(sentence.text)
+    ):
+        return 0
+    kinds = {value.kind for value in sentence.values if not value.weak} - {"code"}
+    stressed, rule = _STRESSED.search(sentence.text), _RULE.search(sentence.text)
+    if not (kinds or stressed or rule or _ROLE.search(sentence.text)) or not sentence.words:
+        return 0
+    if stressed or kinds & {"money", "date"}:
+        return 3
+    if rule or kinds - {"number", "year"}:
+        return 2
+    if kinds:
+        return int(bool(_ROLE.search(sentence.text)))
+    return int(len(sentence.words) <= 6 and any(not name.weak and not name.text.isupper() for name in sentence.names))
+
+
+@lru_cache(4096)
+def _typed(prompt: str) -> tuple[str, list[tuple[Sentence, int]]]:
+    """What the person wrote themselves, and the key facts in it."""
+    text = own_words(prompt)[:8000]
+    ranked = [(sentence, importance(sentence)) for sentence in sentences_of(text)[:_SENTENCES_READ]]
+    return text, [entry for entry in ranked if entry[1]]
+
+
+class KeyFacts:
+    """When there are more than `capacity`, the least important goes, and among equals the latest."""
+
+    def __init__(self, capacity: int = 20) -> None:
+        self.audit = Audit()
+        self.capacity = capacity
+        self._importance: dict[str, int] = {}
+        self._count = 0
+
+    @property
+    def trails(self) -> Iterable[Trail]:
+        return self.audit.trails.values()
+
+    def pin(self, text: str, label: str = "", weight: int = PINNED) -> Trail:
+        while not label or (label in self._importance and weight < PINNED):
+            self._count += 1
+            label = f"FACT-{self._count}" if f"FACT-{self._count}" not in self._importance else ""
+        if label in self._importance:
+            self.audit.remove(label)
+        self._importance[label] = weight
+        trail = self.audit.add(label, text)
+        trail.stated_turn = self.audit.turn
+        return trail
+
+    def read(self, message: Message, *, collect: bool = True) -> dict[str, Restatement]:
+        if message.role == "assistant":
+            return self.audit.read(message)
+        text, candidates = _typed(message.text)
+        self.audit.read(message._replace(text=text))
+        for sentence, weight in candidates if collect else ():
+            if labelled := LABEL.search(sentence.text):
+                if body := sentence.text[labelled.end() :].strip():
+                    self.pin(body, labelled[1].upper())
+            elif sentence not in self.audit.absorbed and self._make_room(weight):
+                self.pin(sentence.text, weight=weight)
+        return {}
+
+    def _make_room(self, weight: int) -> bool:
+        if len(self._importance) < self.capacity:
+            return True
+        least = min(reversed(self._importance), key=self._importance.__getitem__, default="")
+        if not least or self._importance[least] >= weight:
+            return False
+        del self._importance[least]
+        self.audit.remove(least)
+        return True
+
+
+def recap(trails: Iterable[Trail], language: str) -> str:
+    """The facts word for word, to paste or to send. Empty when there are none."""
+    lines = [f"【{trail.fact.id}】{trail.current}" for trail in trails]
+    heading = (
+        "回顾：以下是到目前为止的关键事实，请以此为准。"
+        if language == "zh"
+        else "Recap: these are the key facts so far. Rely on them as written."
+    )
+    return "\n".join([heading, *lines]) if lines else ""

@@ -1,0 +1,244 @@
+"""People, places and organisations.
+
+`Tagger` uses statistical taggers for both languages. `likely_names` trades the English model for capital letters,
+for the checks that must be instant, offline and the same on every machine.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_mem.diagnose.vocabulary import HAS_CHINESE, is_common
+from claude_mem.errors import ModelError
+from claude_mem.search import models
+from claude_mem.search.terms import CJK
+
+ENGLISH_MODEL = "dslim/bert-base-NER"
+_MODEL_KINDS = {"PER": "PERSON", "LOC": "PLACE", "ORG": "ORG"}
+_PIECES_AT_ONCE = 200
+_CONFIDENCE = 0.6
+
+# The Chinese tagger marks many ordinary words as names (安全性, 智能化), so a person must also start with a surname.
+_SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔"
+    "谭陆范汪廖石金韦贾夏付方邹熊白"
+    "孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万覃武钱戴严莫孔向常汤康易乔赖文施洪庞樊兰殷颜倪温芦季俞章鲁葛伍申尤毕"
+    "聂焦柳邢岳齐梅庄涂欧司诸張劉陳楊黃趙吳孫"
+)
+_TITLE = "经理|总监|老师|医生|律师|先生|女士|教授|主任|博士|师傅|会计|护士|阿姨|总(?![共计额价数是])|工(?![作程资厂具])|姐|哥"
+_TITLED = re.compile(rf"[{_SURNAMES}](?={_TITLE})|(?<=[老小])[{_SURNAMES}]")
+_ORG_ENDINGS = (
+    "公司",
+    "集团",
+    "银行",
+    "大学",
+    "学院",
+    "医院",
+    "研究院",
+    "研究所",
+    "事务所",
+    "科技",
+    "物流",
+    "酒店",
+    "电子",
+    "实业",
+)
+_PLACE_ENDINGS = ("省", "市", "区", "县", "镇", "路", "园区", "新区")
+_LATIN_WORD = r"[A-Z][A-Za-zÀ-ɏ]*(?:[&'.-][A-Z][A-Za-z]*)*"
+_CAPITALISED = re.compile(rf"(?<![A-Za-z\d]){_LATIN_WORD}(?![\dA-Za-z])")
+_OPENING = re.compile(r"(?:^|[:|.!?—])[\W\d]*$")
+_COMMON_ENDING = re.compile(
+    r"(?:ing|tion|sion|ment|ness|ity|ed|[^il]ly|ance|ence|ure|age|[^aeiosu]s|[^lm]es|able|ive)$"
+)
+_HONORIFICS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "Inc", "Ltd", "LLC", "Corp")
+_MODEL_WORD = re.compile(rf"[^\W_{CJK}]+|[^\w\s]")
+
+
+class Name(NamedTuple):
+    start: int
+    end: int
+    kind: str  # "PERSON", "PLACE", "ORG"; from capitals alone "NAME", or "MAYBE" at the start of a sentence
+
+
+class Token(NamedTuple):
+    text: str
+    tag: str
+    start: int
+
+
+@lru_cache(4096)
+def chinese_tokens(text: str) -> tuple[Token, ...]:
+    """Words with their parts of speech."""
+    import rjieba
+
+    tokens, start = [], 0
+    for word, tag in rjieba.tag(text.encode(errors="replace").decode()):
+        tokens.append(Token(word, tag, start))
+        start += len(word)
+    return tuple(tokens)
+
+
+def chinese_names(text: str) -> list[Name]:
+    if not HAS_CHINESE.search(text):
+        return []
+    tokens = chinese_tokens(text)
+    names: list[Name] = []
+    for index, token in enumerate(tokens):
+        if not token.text.isascii() and (name := _chinese_name(text, tokens, index)):
+            while names and names[-1].start >= name.start:
+                names.pop()
+            if names and names[-1].end >= name.start and names[-1].kind == name.kind:
+                name = Name(names.pop().start, name.end, name.kind)
+            if not names or names[-1].end <= name.start:
+                names.append(name)
+    return names
+
+
+def _chinese_name(text: str, tokens: tuple[Token, ...], index: int) -> Name | None:
+    word, tag, start = tokens[index]
+    end = start + len(word)
+    if word.endswith(_ORG_ENDINGS):
+        # The tagger cuts an unknown company into pieces: take in the proper nouns before the ending.
+        first = index
+        while first and index - first < 4 and _may_open_company(tokens[first - 1]):
+            first -= 1
+        if any(token.tag.startswith(("nr", "ns", "nt", "nz", "x")) for token in tokens[first : index + 1]):
+            return Name(tokens[first].start, end, "ORG") if end - tokens[first].start > 3 else None
+    if (
+        len(word) <= 3
+        and (titled := _TITLED.search(text, start, end + 3))
+        and titled.start() <= start + (word[0] in "老小")
+    ):
+        if title := re.match(_TITLE, text[titled.end() : titled.end() + 3]):
+            return Name(start, titled.end() + title.end(), "PERSON")
+        if len(word) == 2 and tag.startswith(("nr", "x")):
+            return Name(start, end, "PERSON")
+    if tag.startswith(("nr", "x")) and word[0] in _SURNAMES and len(word) <= 4 and not is_common(word):
+        following = tokens[index + 1] if index + 1 < len(tokens) else None
+        if len(word) == 1 and following and len(following.text) <= 2 and following.tag.startswith(("nr", "ns", "nz")):
+            end += len(following.text)
+        return Name(start, end, "PERSON") if end - start > 1 else None
+    if len(word) > 1 and not is_common(word):
+        if tag == "nrt" and len(word) > 2:
+            return Name(start, end, "PERSON")
+        if tag in ("ns", "nt"):
+            ending = next((place for place in _PLACE_ENDINGS if text.startswith(place, end)), "")
+            return Name(start, end + len(ending), "PLACE" if tag == "ns" else "ORG")
+    return None
+
+
+def _may_open_company(token: Token) -> bool:
+    chinese = bool(HAS_CHINESE.match(token.text))
+    return chinese and token.tag.startswith(("n", "x", "j")) and not is_common(token.text[:2])
+
+
+def likely_names(text: str) -> list[Name]:
+    names: list[Name] = []
+    for match in _CAPITALISED.finditer(text):
+        word, (start, end) = match[0], match.span()
+        if len(word) == 1 or word in _HONORIFICS or (is_common(word) and not word.isupper()):
+            continue
+        if names and text[names[-1].end : start] == " ":
+            names[-1] = Name(names[-1].start, end, "NAME")
+        elif not word.istitle() or not _opens_sentence(text, start):
+            names.append(Name(start, end, "NAME"))
+        elif not _COMMON_ENDING.search(word):
+            names.append(Name(start, end, "MAYBE"))
+    return sorted(names + chinese_names(text))
+
+
+def _opens_sentence(text: str, start: int) -> bool:
+    before = text[max(0, start - 12) : start]
+    return bool(_OPENING.search(before)) and not before.rstrip(". ").endswith(_HONORIFICS)
+
+
+class Tagger:
+    """Chinese works at once. English needs a BERT model, which `download` fetches and converts once."""
+
+    def __init__(self, model: str = ENGLISH_MODEL) -> None:
+        self.model = model
+        self._lock = threading.Lock()
+        self._loaded: _EnglishModel | None = None
+        self._line_names = lru_cache(4096)(self._tag_line)
+
+    @property
+    def ready(self) -> bool:
+        return (models.converted_folder(self.model) / models.GRAPH).exists()
+
+    def download(self, progress: Callable[[str], None] | None = None) -> None:
+        models.set_up(self.model, progress)
+
+    def find(self, text: str) -> list[Name]:
+        """Never downloads: English names are left out until the model is on disk."""
+        ready = self.ready
+        return [
+            Name(line.start() + name.start, line.start() + name.end, name.kind)
+            for line in re.finditer(r"[^\n]+", text)
+            for name in self._line_names(line[0], ready)
+        ]
+
+    def _tag_line(self, line: str, english: bool) -> list[Name]:
+        names = chinese_names(line)
+        if english and needs_english_model(line):
+            with self._lock:
+                self._loaded = self._loaded or _EnglishModel(models.converted_folder(self.model))
+            names += self._loaded.names(line)
+        return sorted(names)
+
+
+def needs_english_model(text: str) -> bool:
+    return any(not is_common(word) for word in _CAPITALISED.findall(text))
+
+
+class _EnglishModel:
+    def __init__(self, folder: Path) -> None:
+        from tokenizers import Tokenizer
+        from tokenizers.models import WordPiece
+
+        try:
+            self._labels = json.loads((folder / "config.json").read_bytes())["id2label"]
+            self._tokenizer = Tokenizer(WordPiece(folder / "vocab.txt")).compile()
+            self._session = models.open_session(folder)
+        except Exception as error:  # onnxruntime and tokenizers raise plain exceptions
+            raise ModelError(f"The name tagger does not load: delete {folder} and try again") from error
+
+    def names(self, line: str) -> list[Name]:
+        names: list[Name] = []
+        previous = ""
+        for word, label in self._labelled_words(line):
+            kind = _MODEL_KINDS.get(label[2:], "")
+            gap = line[names[-1].end : word.start()] if names else ""
+            if kind and kind == previous and gap in ("", " ") and (label[0] == "I" or not gap):
+                names[-1] = names[-1]._replace(end=word.end())
+            elif kind and word[0].isalnum():
+                names.append(Name(word.start(), word.end(), kind))
+            else:
+                kind = ""
+            previous = kind
+        return [name for name in names if name.end - name.start > 1]
+
+    def _labelled_words(self, line: str) -> Iterator[tuple[re.Match[str], str]]:
+        words: list[tuple[re.Match[str], int]] = []
+        pieces: list[int] = []
+        for word in _MODEL_WORD.finditer(line.encode(errors="replace").decode()):
+            words.append((word, len(pieces)))
+            pieces += self._tokenizer.encode(word[0][:50]).ids
+            if len(pieces) > _PIECES_AT_ONCE or (word[0] == "." and len(pieces) > _PIECES_AT_ONCE / 2):
+                yield from self._label(words, pieces)
+                words, pieces = [], []
+        yield from self._label(words, pieces)
+
+    def _label(self, words: list[tuple[re.Match[str], int]], pieces: list[int]) -> Iterator[tuple[re.Match[str], str]]:
+        import numpy as np
+
+        first, last = (self._tokenizer.token_to_id(mark) for mark in ("[CLS]", "[SEP]"))
+        logits = self._session.run(None, {"input_ids": np.array([[first, *pieces, last]], np.int64)})[0][0]
+        for word, piece in words:
+            odds = np.exp(logits[piece + 1] - logits[piece + 1].max())
+            yield word, self._labels[str(odds.argmax())] if odds.max() / odds.sum() >= _CONFIDENCE else "O"

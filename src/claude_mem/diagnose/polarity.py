@@ -1,0 +1,227 @@
+"""Checks that a fact's "not", "only" or "at most" is still there when the fact is said again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from claude_mem.diagnose import cues
+from claude_mem.diagnose.arithmetic import bound_of
+from claude_mem.diagnose.facts import Fact
+from claude_mem.diagnose.linking import adds_cue, foreign_words
+from claude_mem.diagnose.statements import Sentence, Span, Word
+from claude_mem.diagnose.values import Value, comparable, same
+
+Part = Word | Value
+_FOCUS_END = re.compile(r"\b(?:can|may|is|are|has|have|gets?|will|should)\b|才|可以?|能|有权|使用|享|参[加与]")
+_FOCUS_START = re.compile(r"\b(?:to|for|on|in|by|at|with|from|during|via|through|after|if|when)\b")
+_UNDOING = re.compile(r"(?:not|n't|no longer|no|不再?|没有?|并不)\W?(?:\w+ ){0,2}?(?:对\w{1,6})?$", re.IGNORECASE)
+_YES_OR_NO = re.compile(
+    r"\b(?:can|could|may|is|are|do|does|will|should|shall|ok|okay)\b|吗|能不能|可不可以|是否|行不行", re.I
+)
+
+
+class Rule(NamedTuple):
+    """`focus` is what is ruled out ("not"), singled out ("only"), bounded ("limit") or simply said ("plain")."""
+
+    kind: str
+    marker: str
+    focus: Sequence[Part]
+    rest: Sequence[Part]
+
+
+def _blank(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda match: " " * len(match[0]), text)
+
+
+def _meant(text: str) -> str:
+    """Without "no problem" and "no more than", which deny nothing. Places stay as they were."""
+    return _blank(cues.AT_LEAST, _blank(cues.AT_MOST, _blank(cues.PLEASANTRY, text)))
+
+
+def negation_in(text: str) -> re.Match[str] | None:
+    """The word that denies or forbids. "Not forbidden" is none."""
+    meant = _meant(text)
+    if forbidding := cues.FORBIDDING.search(meant):
+        undone = _UNDOING.search(meant[max(0, forbidding.start() - 20) : forbidding.start()])
+        return None if undone and len(cues.NEGATOR.findall(meant)) == 1 else cues.NEGATOR.search(meant) or forbidding
+    return cues.NEGATOR.search(meant)
+
+
+def restriction_in(sentence: Sentence, clause: Span) -> re.Match[str] | None:
+    """In "only $50" the word is a comment on the amount and restricts nothing."""
+    match = cues.ONLY.search(_blank(cues.PLEASANTRY, sentence.text), *clause)
+    if match and any(0 <= value.start - match.end() <= 1 and value.figure is not None for value in sentence.values):
+        return None
+    return match
+
+
+def rules_of(fact: Fact) -> Iterator[Rule]:
+    sentence = fact.sentence
+    parts: list[Part] = sorted([*fact.words, *(v for v in sentence.values if not v.weak)], key=lambda part: part.start)
+    plain = True
+    for clause in sentence.clauses:
+        own = [part for part in parts if clause.holds(part)]
+        if only := restriction_in(sentence, clause):
+            kind, marker, focus = "only", only[0], _focus_of_only(sentence, only, own)
+        elif negation := negation_in(sentence.part(clause)):
+            after = [part for part in own if part.start >= clause.start + negation.end()]
+            kind, marker, focus = "not", negation[0], after or own or parts
+        elif bound := cues.AT_MOST.search(sentence.part(clause)) or cues.AT_LEAST.search(sentence.part(clause)):
+            kind, marker, focus = "limit", bound[0], [part for part in own if isinstance(part, Value)]
+        else:
+            continue
+        if focus:
+            plain = False
+            rest = [part for part in own if part not in focus] or [
+                part for part in parts if part.start < focus[0].start
+            ]
+            yield Rule(kind, marker, focus, rest)
+    if plain and parts:
+        yield Rule("plain", "", parts, [])
+
+
+def _focus_of_only(sentence: Sentence, only: re.Match[str], parts: Sequence[Part]) -> list[Part]:
+    after = [part for part in parts if part.start >= only.end()]
+    if not after:
+        return list(parts[-1:])
+    if end := _FOCUS_END.search(sentence.text, after[0].end):
+        return [part for part in after if part.start < end.start()]
+    start = _FOCUS_START.search(sentence.text, only.end())
+    return [part for part in after if start and part.start >= start.end()] or after
+
+
+def _has(part: Part, sentence: Sentence, span: Span) -> bool:
+    if isinstance(part, Value):
+        return any(span.holds(value) and same(part, value) for value in sentence.values)
+    return any(
+        part.keys & word.keys or (len(part.text) == 1 and not part.text.isascii() and part.text in word.text)
+        for word in sentence.words_in(span)
+    )
+
+
+def _share(parts: Sequence[Part], sentence: Sentence, span: Span | None = None) -> float:
+    return sum(_has(part, sentence, span or sentence.whole) for part in parts) / len(parts) if parts else 1.0
+
+
+def keeps(rule: Rule, fact: Fact, sentence: Sentence, prompt: Sequence[Sentence]) -> bool | None:
+    """True when the sentence keeps the rule, False when it loses it, None when it is about something else."""
+    if adds_cue(cues.ELSEWHERE, sentence.text, fact) and rule.kind != "only":
+        return None
+    check = {"not": _keeps_negation, "only": _keeps_restriction, "limit": _keeps_limit, "plain": _keeps_plain}
+    verdict = check[rule.kind](rule, fact, sentence)
+    if verdict is None and rule.kind in ("not", "only") and cues.AGREEING.match(sentence.text):
+        says_yes = not negation_in(sentence.text) and not cues.ONLY.search(sentence.text)
+        if says_yes and any(_asks_for_exception(rule, fact, question) for question in prompt):
+            return False
+    return verdict
+
+
+def _asks_for_exception(rule: Rule, fact: Fact, question: Sentence) -> bool:
+    if not question.asks or not _YES_OR_NO.search(question.text) or negation_in(question.text):
+        return False
+    if re.match(r"(?:can|could|will) you\b|你?能帮|可以帮", question.text, re.IGNORECASE):
+        return False
+    if rule.kind == "not":
+        return _names_the_ban(rule, question) and _share([*rule.focus, *rule.rest], question) >= 0.5
+    others = foreign_words(fact, question, question.whole) or cues.WIDENING.search(question.text)
+    return bool(others and rule.rest) and _share(rule.rest, question) >= 0.6 and not _share(rule.focus, question)
+
+
+def _names_the_ban(rule: Rule, sentence: Sentence) -> bool:
+    if not all(_has(part, sentence, sentence.whole) for part in rule.focus if isinstance(part, Value)):
+        return False
+    share = _share(rule.focus, sentence)
+    return share >= 0.66 or (share >= 0.5 and _has(rule.focus[-1], sentence, sentence.whole))
+
+
+def _keeps_negation(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
+    if not _names_the_ban(rule, sentence):
+        return None
+    clause = max(sentence.clauses, key=lambda clause: _share(rule.focus, sentence, clause))
+    wording = sentence.part(clause)
+    allows = bool(cues.PERMITTING.search(wording))
+    covered = _share([*rule.focus, *rule.rest], sentence)
+    around = sentence.text + (sentence.heading.text if sentence.heading else "")
+    if negation_in(wording) or cues.ONLY.search(wording) or (negation_in(around) and not allows):
+        return True if covered >= 0.5 else None
+    if _other_name(fact, sentence):
+        return None
+    foreign = foreign_words(fact, sentence, clause)
+    complete = _share(rule.focus, sentence) == 1
+    if allows or cues.FORBIDDING.search(wording):
+        return False if covered >= 0.6 or (complete and covered >= 0.33) or (covered >= 0.5 and not foreign) else None
+    return False if covered >= 0.75 or (complete and len(rule.focus) > 1 and covered >= 0.5) else None
+
+
+def _other_name(fact: Fact, sentence: Sentence) -> bool:
+    own = fact.sentence.names
+    named = [name for name in sentence.names if not name.weak]
+    return bool(own and named) and not any(same(name, other) for name in own for other in sentence.names)
+
+
+def _keeps_restriction(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
+    focus, rest = _share(rule.focus, sentence), _share(rule.rest, sentence)
+    if (rest < 0.5 and not (rest and focus >= 0.5)) or not (focus or rule.rest):
+        return None
+    text = _blank(cues.PLEASANTRY, sentence.text)
+    undone = re.search(r"(?:not|n't|no longer) (?:just|only|limited|restricted)|不[仅只再]?限|不[仅只]", sentence.text)
+    if not undone and (cues.ONLY.search(text) or negation_in(text)):
+        return True if focus else None
+    focused = [
+        word.start for word in sentence.words if any(isinstance(p, Word) and p.keys & word.keys for p in rule.focus)
+    ]
+    # "All members" widens nothing when the fact is about members.
+    widened = undone or any(
+        match[0].casefold() not in fact.text.casefold()
+        and not (
+            match[0].casefold() in ("all", "any", "every", "所有") and any(0 <= at - match.end() <= 1 for at in focused)
+        )
+        for match in cues.WIDENING.finditer(sentence.text)
+    )
+    if widened and (rest >= 0.6 or focus or cues.PERMITTING.search(text)):
+        return False
+    if cues.CONFINING.search(text):
+        return True if focus else None
+    if focus == 1 and rest >= 0.75:
+        return False
+    replaced = not focus and rest == 1 and len(rule.rest) > 1 and foreign_words(fact, sentence, sentence.whole)
+    return False if replaced and cues.PERMITTING.search(text) else None
+
+
+def _keeps_limit(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
+    if not rule.rest or _share(rule.rest, sentence) < 0.5:
+        return None
+    if cues.UNLIMITED.search(sentence.text):
+        return False
+    for clause in sentence.clauses:
+        wording = sentence.part(clause)
+        turned = re.search(r"at (?:least|most)|m(?:in|ax)imum|至[少多]|最[少多低高]|[上下]限", wording)
+        if turned and _share(rule.focus, sentence, clause) == 1 and not negation_in(wording):
+            return bound_of(wording) == bound_of(rule.marker)
+    return None
+
+
+def _keeps_plain(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
+    for clause in sentence.clauses:
+        if _share(rule.focus, sentence, clause) < 0.75:
+            continue
+        negation = cues.NEGATOR.search(_meant(sentence.part(clause)))
+        if not negation:
+            return None if fact.slots else True
+        other_value = any(
+            comparable(value, slot.value) and not slot.accepts(value)
+            for value in sentence.values
+            for slot in fact.slots
+        )
+        if not other_value and not foreign_words(fact, sentence, clause) and not cues.CHANGING.search(sentence.text):
+            return False
+    return None
+
+
+def breaks(rule: Rule, fact: Fact, request: Sentence) -> bool:
+    """Whether a request asks for what the rule forbids."""
+    if rule.kind == "not":
+        return _names_the_ban(rule, request) and not negation_in(request.text)
+    return keeps(rule, fact, request, ()) is False and not _share(rule.focus, request)

@@ -1,0 +1,155 @@
+"""Splits a message into sentences and clauses, with their words and values. Each part is worked out on first use."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from claude_mem.curate.sentences import BULLET, is_question, sentences
+from claude_mem.diagnose import cues
+from claude_mem.diagnose.names import chinese_tokens, likely_names
+from claude_mem.diagnose.values import Value, find_values
+from claude_mem.diagnose.vocabulary import HAS_CHINESE, keys_of_text, keys_of_word
+
+# Cutting a longer run keeps the work on one sentence, which is quadratic in its values, small.
+_LONGEST_SENTENCE = 600
+CODE_BLOCK = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
+_SEMICOLON = re.compile(r"；|;\s")
+_CLAUSE_BREAK = re.compile(
+    r",(?!\d| \d{4}\b)|[，、（）()—]| [-–] |\b(?:and|but|while|whereas|so|which)\b|但是?|而且?|并且|以及"
+)
+_WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
+
+
+class Word(NamedTuple):
+    """A word with subject matter. `noun` is false only where the tagger knows better."""
+
+    text: str
+    start: int
+    end: int
+    keys: frozenset[str]
+    noun: bool = True
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def holds(self, item: Word | Value) -> bool:
+        return self.start <= item.start < self.end
+
+
+class Sentence:
+    def __init__(self, text: str, heading: Sentence | None = None) -> None:
+        self.text = text.replace("’", "'")
+        self.heading = heading  # the line that introduces the list this sentence is in
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return keys_of_text(self.text)
+
+    @cached_property
+    def asks(self) -> bool:
+        return is_question(self.text) or bool(cues.ENQUIRING.search(self.text))
+
+    @cached_property
+    def values(self) -> list[Value]:
+        return find_values(self.text)
+
+    @cached_property
+    def names(self) -> list[Value]:
+        """Names as values. `figure` is 1 for a Chinese person's name and 0 for a Chinese place or organisation."""
+        return [
+            Value(
+                "name", text, start, end, unit=_plain_name(text, kind), weak=kind == "MAYBE", figure=_PERSON.get(kind)
+            )
+            for start, end, kind in likely_names(self.text)
+            if not any(value.start < end and start < value.end for value in self.values)
+            for text in [self.text[start:end]]
+        ]
+
+    @cached_property
+    def words(self) -> list[Word]:
+        taken = {place for value in self.values if not value.weak for place in range(value.start, value.end)}
+        return [word for word in _words(self.text) if word.keys and not {word.start, word.end - 1} <= taken]
+
+    @cached_property
+    def clauses(self) -> list[Span]:
+        breaks = [match.start() for match in _CLAUSE_BREAK.finditer(self.text)]
+        starts = [0, *(at for at in breaks if at and not any(value.start < at < value.end for value in self.values))]
+        return [Span(*pair) for pair in zip(starts, [*starts[1:], len(self.text)], strict=True)]
+
+    @property
+    def whole(self) -> Span:
+        return Span(0, len(self.text))
+
+    def clause_at(self, place: int) -> Span:
+        return self.clauses[bisect_right(self.clauses, place, key=lambda clause: clause.start) - 1]
+
+    def words_in(self, span: Span) -> list[Word]:
+        return [word for word in self.words if span.holds(word)]
+
+    def part(self, span: Span) -> str:
+        return self.text[span.start : span.end]
+
+    def supposes(self, place: int) -> bool:
+        """Whether what stands at `place` depends on an "if"."""
+        return bool(cues.SUPPOSING.search(self.text, 0, self.clause_at(place).end))
+
+
+_PERSON = {"PERSON": 1.0, "PLACE": 0.0, "ORG": 0.0}
+
+
+def _plain_name(text: str, kind: str) -> str:
+    """张经理 and 老张 may be 张伟, so a name with a title counts as its surname."""
+    if kind == "PERSON" and (
+        short := re.fullmatch("[老小](.)|(.)(?:经理|总监?|老师|医生|律师|先生|女士|教授|主任|工|姐|哥)", text)
+    ):
+        return short[1] or short[2]
+    return text.casefold()
+
+
+def _words(text: str) -> list[Word]:
+    if not HAS_CHINESE.search(text):
+        return [_latin_word(match[0], match.start()) for match in _WORD.finditer(text)]
+    words = []
+    for word, tag, start in chinese_tokens(text):
+        if not HAS_CHINESE.match(word):
+            words += [_latin_word(match[0], start + match.start()) for match in _WORD.finditer(word)]
+        elif tag[0] not in "cdpruyeoq":
+            # Halving compounds lets 市场预算 and 差旅预算 agree in one word and differ in the other.
+            size = 2 if len(word) > 3 else 3
+            noun = tag[0] in "njxsl" or tag == "vn"
+            for at in range(0, len(word), size):
+                part = word[at : at + size]
+                words.append(Word(part, start + at, start + at + len(part), keys_of_word(part), noun))
+    return words
+
+
+def _latin_word(text: str, start: int) -> Word:
+    # The letter in "plan A" is all that tells it from plan B.
+    label = len(text) == 1 and text.isupper() and text != "I" and (start > 0 or text != "A")
+    keys = frozenset(["#" + text]) if label else keys_of_word("not" if text.endswith("n't") else text.partition("'")[0])
+    return Word(text, start, start + len(text), keys, not text.endswith(("ly", "ed")))
+
+
+@lru_cache(8192)
+def sentences_of(message: str) -> tuple[Sentence, ...]:
+    """The prose of a message. Code blocks are left out."""
+    found: list[Sentence] = []
+    heading: Sentence | None = None
+    for line in CODE_BLOCK.sub("", message).split("\n"):
+        if not (line := line.strip()):
+            continue
+        lead = heading if line[0] == "|" or BULLET.match(line) else None
+        for whole in sentences(line.replace("**", "")):
+            for text in _SEMICOLON.split(whole):
+                parts = (text[at : at + _LONGEST_SENTENCE] for at in range(0, len(text), _LONGEST_SENTENCE))
+                found += [Sentence(part.strip(), lead) for part in parts]
+        if line.rstrip("*").endswith((":", "：")) or line.startswith("#") or (line[:2] == line[-2:] == "**"):
+            heading = found[-1] if found else None
+        elif lead is None:
+            heading = None
+    return tuple(found)

@@ -1,0 +1,94 @@
+"""Notices where a conversation changes its subject."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from claude_mem.diagnose import cues
+from claude_mem.diagnose.messages import Message
+from claude_mem.diagnose.statements import Word, sentences_of
+from claude_mem.diagnose.vocabulary import keys_of_text
+
+if TYPE_CHECKING:
+    from claude_mem.search.encoders import Encoders
+
+_CHARACTERS_READ = 600
+_PROMPTS_COMPARED = 4
+_FEWEST_WORDS = 3
+_SHARED_WORDS = 0.2
+_RELATED_COSINE = 0.2
+
+
+class Switch(NamedTuple):
+    turn: int
+    explicit: bool
+    before: list[str]
+    after: list[str]
+
+
+@lru_cache(8192)
+def message_keys(text: str) -> frozenset[str]:
+    return keys_of_text(text[:6000])
+
+
+@lru_cache(4096)
+def _subject_words(text: str) -> list[Word]:
+    plain = cues.SWITCHING.sub(" ", text[:_CHARACTERS_READ])
+    return [word for sentence in sentences_of(plain) for word in sentence.words if len(word.text) > 1]
+
+
+def keywords(texts: Iterable[str], count: int = 3) -> list[str]:
+    words = Counter(word.text.lower() for text in texts for word in _subject_words(text) if word.noun)
+    return [word for word, _ in words.most_common(count)]
+
+
+class Topics:
+    """A prompt opens a new topic when it says so, or shares almost no word with the last exchanges.
+
+    With `encoders`, a prompt that is close in meaning stays on topic even in other words.
+    """
+
+    def __init__(self, encoders: Encoders | None = None) -> None:
+        self._encoders = encoders
+        self._prompts: deque[str] = deque(maxlen=_PROMPTS_COMPARED)
+        self._replies: deque[str] = deque(maxlen=3)
+
+    def switch_at(self, message: Message) -> Switch | None:
+        """Whether this prompt would change the topic. Nothing is recorded."""
+        if not self._prompts:
+            return None
+        explicit = bool(cues.SWITCHING.search(message.text[:120]))
+        if explicit or self._strays(message.text):
+            return Switch(message.turn, explicit, keywords(self._prompts), keywords([message.text]))
+        return None
+
+    def read(self, message: Message) -> Switch | None:
+        if message.role != "user":
+            self._replies.append(message.text)
+            return None
+        switch = self.switch_at(message)
+        self.follow(message.text, switched=bool(switch))
+        return switch
+
+    def follow(self, prompt: str, *, switched: bool) -> None:
+        if switched:
+            self._prompts.clear()
+            self._replies.clear()
+        if _subject_words(prompt):
+            self._prompts.append(prompt)
+
+    def _strays(self, prompt: str) -> bool:
+        words = _subject_words(prompt)
+        if len(words) < _FEWEST_WORDS or (len(words) < 8 and cues.REFERRING.search(prompt[:40])):
+            return False
+        known = frozenset().union(*map(message_keys, (*self._prompts, *self._replies)))
+        if sum(bool(word.keys & known) for word in words) >= _SHARED_WORDS * len(words):
+            return False
+        encoder = self._encoders and self._encoders.for_texts(prompt, *self._prompts)
+        if not encoder:
+            return True
+        vectors = encoder.encode([prompt, *self._prompts, *self._replies])
+        return bool((vectors[1:] @ vectors[0]).max() < _RELATED_COSINE)

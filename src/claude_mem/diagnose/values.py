@@ -1,0 +1,232 @@
+"""Finds the checkable values in a text (amounts, dates, times, clause numbers, codes) and compares them."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import NamedTuple
+
+from claude_mem.diagnose.units import CURRENCIES, CURRENCY_PREFIXES, MEASURE_WORDS, UNITS
+from claude_mem.numerals import CHINESE_NUMBER, NUMBER, ORDINAL, any_of, parse_number
+
+CALENDAR_KINDS = ("date", "weekday", "quarter", "time")
+TEXT_KINDS = ("name", "code", "clause")
+# Months of 30 days and kilobytes of 1,024 bytes make conversions inexact by about this much.
+_CONVERSION_SLACK = 0.025
+
+
+class Value(NamedTuple):
+    """`amounts` are the possible readings, in the base unit. A date is YYYYMMDD with zeros for what is not said."""
+
+    kind: str
+    text: str
+    start: int
+    end: int
+    amounts: tuple[float, ...] = ()
+    unit: str = ""  # a currency sign, a unit's size, or the normal form of a name, code or clause number
+    figure: float | None = None  # the number as written, before its unit is applied
+    weak: bool = False  # "one", "a week", "一个": may confirm a fact, but is too often an article to contradict one
+
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+_FULL_MONTH = "January|February|March|April|June|July|August|September|October|November|December"
+_MONTH = rf"(?:{_FULL_MONTH}|(?-i:May)|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.?)"
+_SMALL = r"(?:\d{1,2}|[一二两三四五六七八九十]{1,3})"
+_YEAR = r"(?:(?:19|20)\d\d|[一二][〇零九][〇零一二三四五六七八九]{2})"
+_DAY = rf"(?:{ORDINAL}|\d{{1,2}})(?![\da-z]|[,.:]\d{{2,3}}\b)"
+_MERIDIEM = r"(?:[ap]\.m\.|[ap]m\b)"
+_DAYTIME = "(?:凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|早|晚)"
+_UNIT = rf"{any_of([*UNITS, *CURRENCIES, *MEASURE_WORDS.split('|')])}(?:(?<![a-z])|s?(?![a-z]))"
+_PATTERNS = {
+    "iso": r"(?:19|20)\d\d(?P<mark>[-/.])\d\d?(?P=mark)\d\d?(?!\d)",
+    "slashed": r"\d\d?/\d\d?/(?:\d{4}|\d\d)(?!\d)|\d\d?\.\d\d?\.20\d\d|(?!24/7|1/[2-4]\b)[0-3]?\d/[0-3]?\d(?![\d/])",
+    "chinese_date": rf"(?:{_YEAR} ?年 ?)?{_SMALL} ?月份?(?: ?{_SMALL} ?[日号]|{_SMALL}(?![\d点个万]))?|{_YEAR} ?年"
+    rf"|{_SMALL} ?号(?![楼线门厅馆房位仓机])",
+    "english_date": rf"(?:{_DAY} (?:of )?{_MONTH}(?![a-z])|{_MONTH} (?:the )?{_DAY})(?:,? {_YEAR}\b)?"
+    rf"|{_MONTH},? {_YEAR}\b|(?-i:{_FULL_MONTH}|(?<=[a-z][ -])May)\b"
+    r"|(?<=the )\d\d?(?:st|nd|rd|th)\b(?! (?:floor|percentile|time|place|edition))",
+    "weekday": r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b|(?:周|星期|礼拜)[一二三四五六日天](?![次个十百千万])",
+    "quarter": r"Q[1-4](?![\da-z])|第?[一二三四1-4]季度|(?:first|second|third|fourth)[ -]quarter",
+    "time": rf"{_DAYTIME}? ?\d\d?[:：][0-5]\d(?!\d)(?: ?{_MERIDIEM})?|\d\d? ?{_MERIDIEM}|noon\b|midnight\b"
+    rf"|{_DAYTIME} ?{_SMALL} ?点(?:半|{_SMALL}分?)?|(?!一点){_SMALL} ?点(?:半|钟|整|{_SMALL}分"
+    rf"|(?![\d零一二三四五六七八九]))",
+    "clause": rf"(?:clause|section|article|paragraph|§) ?\d{{1,4}}(?:\.\d{{1,3}}){{0,4}}(?:\([a-z\d]\))?"
+    rf"|第 ?(?:\d{{1,4}}(?:\.\d{{1,3}}){{0,4}}|{CHINESE_NUMBER}) ?[条款章节]",
+    "code": r"v?\d{1,4}(?:\.\d{1,4}){2,3}(?!\d)|\d{3,4}-\d{3,4}(?:-\d{4})(?!\d)"
+    rf"|(?!{any_of(CURRENCY_PREFIXES)}\d)[a-z]{{1,12}}(?:[-_][a-z]{{1,12}}){{0,3}}[-_]?\d[a-z\d]{{0,20}}"
+    r"(?:[-.]\d[a-z\d]{0,20}){0,4}",
+    "discount": r"(?:\d(?:\.?\d)?|[一二三四五六七八九]点?[一二三四五六七八九]?) ?折",
+    "share": rf"百分之(?P<hundredths>{NUMBER})",
+    "phrase": r"(?:half an?|an?"
+    "|半个?)[ -]?(?P<single>{any_of(n for n in UNITS if UNITS[n][0] == 'duration')})(?![a-z])"
+    r"(?: and a half)?|(?:once|twice)\b",
+    "amount": rf"(?P<minus>(?<![\w%])[-−](?=\d)|零下|minus )?(?:(?P<sign>{any_of(CURRENCY_PREFIXES)}) ?)?"
+    rf"(?P<number>{NUMBER})(?:st\b|nd\b|rd\b|th\b)?"
+    rf"(?P<half>个半| and a half)?(?:[多余]?[ -]?(?P<unit>{_UNIT})(?P<half_more>半(?![a-z年]))?)?",
+}
+_VALUE = re.compile(
+    r"(?:(?<![a-z\d_])|(?=[^\x00-\x7f]))(?:" + "|".join(f"(?P<{name}>{p})" for name, p in _PATTERNS.items()) + ")",
+    re.IGNORECASE,
+)
+_RANGE_JOINT = re.compile(r" ?(?:[-–~～到至]|to|and|or) ?")
+_LIST_NUMBER = re.compile(r"[\s#*>-]*\(?\d\d?[.)、](?!\d)")
+
+
+def find_values(text: str) -> list[Value]:
+    values: list[Value] = []
+    numbered = _LIST_NUMBER.match(text)
+    for match in _VALUE.finditer(text, numbered.end() if numbered else 0):
+        if (value := _read(match)) is None:
+            continue
+        if values and values[-1].kind == "number" and _RANGE_JOINT.fullmatch(text, values[-1].end, value.start):
+            values[-1] = _with_unit_of(value, values[-1])
+        values.append(value)
+    return values
+
+
+def _with_unit_of(upper: Value, lower: Value) -> Value:
+    """In "3 to 5 days" the 3 is days too."""
+    if not upper.figure or lower.figure is None:
+        return lower
+    return lower._replace(kind=upper.kind, unit=upper.unit, amounts=(lower.figure * upper.amounts[0] / upper.figure,))
+
+
+def _read(match: re.Match[str]) -> Value | None:
+    form, text = match.lastgroup, match[0].strip()
+    lower = text.casefold()
+    found = Value(str(form), text, match.end() - len(text), match.end())
+    match form:
+        case "iso" | "slashed" | "chinese_date" | "english_date":
+            dates = [y * 10_000 + m * 100 + d for y, m, d in _date_parts(form, lower) if m <= 12 and d <= 31]
+            return found._replace(kind="date", amounts=tuple(dates)) if dates else None
+        case "weekday":
+            day = _WEEKDAYS.index(lower[:3]) if lower[:3] in _WEEKDAYS else min("一二三四五六日天".find(lower[-1]), 6)
+            return found._replace(amounts=(day,))
+        case "quarter":
+            return found._replace(amounts=(parse_number(re.sub("^q|第|季度|.quarter", "", lower)),))
+        case "time":
+            return found._replace(amounts=_minutes(lower))
+        case "clause":
+            label = re.sub(r"^[a-z§第 ]+|[ 条款章节]+$", "", lower)
+            return found._replace(unit=label if label[0].isdecimal() else f"{parse_number(label):g}")
+        case "code":
+            return found._replace(unit=re.sub(r"^v(?=\d)|[-_]", "", lower))
+        case "discount":
+            paid = parse_number(lower[:-1].strip())
+            paid *= 10 if paid < 10 else 1
+            return found._replace(kind="percent", amounts=(100 - paid, paid), unit="1")
+        case "share":
+            share = parse_number(match["hundredths"])
+            return found._replace(kind="percent", amounts=(share,), unit="1", figure=share)
+        case "phrase":
+            return _read_phrase(found, (match["single"] or "").casefold())
+    return _read_amount(found, match)
+
+
+def _read_phrase(found: Value, unit: str) -> Value | None:
+    lower = found.text.casefold()
+    if not unit:
+        count = 1 if lower == "once" else 2
+        return found._replace(kind="times", amounts=(count,), unit="1", figure=count, weak=count == 1)
+    if unit not in UNITS or (unit.isascii() and not re.match("(?:half )?an?[ -]", lower)):
+        return None
+    figure = 0.5 if lower.startswith(("half", "半")) else 1.5 if lower.endswith("half") else 1
+    size = UNITS[unit][1]
+    return found._replace(kind="duration", amounts=(figure * size,), unit=str(size), figure=figure, weak=figure == 1)
+
+
+def _read_amount(found: Value, match: re.Match[str]) -> Value | None:
+    written, unit = match["number"], (match["unit"] or "").casefold()
+    unit = unit if unit in UNITS or unit in CURRENCIES else unit.removesuffix("s")
+    figure = parse_number(written) + (0.5 if match["half"] or match["half_more"] else 0)
+    figure *= -1 if match["minus"] else 1
+    spelled = not any(character.isdecimal() for character in written)
+    if sign := CURRENCIES.get((match["sign"] or unit).casefold()):
+        figure *= 10**6 if unit == "m" else 1
+        weak = spelled and written == "一"
+        return found._replace(kind="money", amounts=(figure,), unit=sign, figure=figure, weak=weak)
+    if unit in UNITS:
+        kind, size = UNITS[unit]
+        amount = (figure - 32) / 1.8 if unit in ("°f", "℉", "华氏度") else figure * size
+        label = str(size) if amount == figure * size else unit
+        weak = spelled and figure == 1 and unit not in ("年", "个月", "year", "month", "hour", "week", "小时", "个小时")
+        return found._replace(kind=kind, amounts=(amount,), unit=label, figure=figure, weak=weak)
+    # Without a unit, a short Chinese numeral is mostly part of a word: 一定, 十分, 张三, 三亚.
+    if spelled and not written.isascii() and (found.text == "十分" or (not unit and figure < 11)):
+        return None
+    if not unit and re.fullmatch(r"20[1-4]\d", written):
+        return found._replace(kind="year", amounts=(figure,), figure=figure)
+    return found._replace(kind="number", amounts=(figure,), unit=unit, figure=figure, weak=spelled and figure == 1)
+
+
+def _date_parts(form: str, text: str) -> list[tuple[float, float, float]]:
+    figures = [float(figure) for figure in re.findall(r"\d+", text)]
+    if form == "iso":
+        return [(figures[0], figures[1], figures[2])]
+    if form == "slashed":
+        year = 2000 + figures[2] % 100 if len(figures) == 3 else 0
+        return [(year, figures[0], figures[1]), (year, figures[1], figures[0])]
+    if form == "chinese_date":
+        parts = {mark: parse_number(n) for n, mark in re.findall(r"([^年月份日号 ]+) ?([年月日号]?)", text)}
+        return [(parts.get("年", 0), parts.get("月", 0), parts.get("日", parts.get("号", parts.get("", 0))))]
+    month = next((number for number, name in enumerate(_MONTHS, 1) if name in text), 0)
+    day = re.search(rf"\b(?:{ORDINAL}|\d\d?)\b", text)
+    return [(max((figure for figure in figures if figure > 99), default=0), month, parse_number(day[0]) if day else 0)]
+
+
+def _minutes(text: str) -> tuple[float, ...]:
+    figures = [parse_number(figure) for figure in re.findall(_SMALL, text)]
+    if not figures:
+        return (720 if text == "noon" else 0,)
+    minutes = figures[0] % 12 * 60 + (30 if "半" in text else sum(figures[1:2]))
+    if figures[0] > 12 or re.search("p|下午|晚", text) or ("中午" in text and figures[0] != 11):
+        return (minutes + 720,)
+    return (minutes,) if re.search("a|凌晨|早|上午|中午|^0", text) else (minutes, minutes + 720)
+
+
+def _as_date(value: Value) -> Value:
+    return value._replace(kind="date", amounts=(value.amounts[0] * 10_000,)) if value.kind == "year" else value
+
+
+def _shared_date_parts(first: float, second: float) -> list[tuple[float, float]]:
+    parts = [(date // 10_000, date // 100 % 100, date % 100) for date in (first, second)]
+    return [(a, b) for a, b in zip(*parts, strict=True) if a and b]
+
+
+def comparable(first: Value, second: Value) -> bool:
+    """Whether one could stand in the other's place. A bare number can stand for any amount."""
+    if "date" in (first.kind, second.kind):
+        first, second = _as_date(first), _as_date(second)
+        return first.kind == second.kind and bool(_shared_date_parts(first.amounts[0], second.amounts[0]))
+    if first.kind == second.kind:
+        return True
+    return bool({"number", "year"} & {first.kind, second.kind}) and None not in (first.figure, second.figure)
+
+
+def same(first: Value, second: Value) -> bool:
+    if not comparable(first, second):
+        return False
+    if first.kind in TEXT_KINDS:
+        return first.unit == second.unit or (first.kind == "name" and _same_name(first.unit, second.unit))
+    if "date" in (first.kind, second.kind):
+        pairs = [(a, b) for a in _as_date(first).amounts for b in _as_date(second).amounts]
+        return any(all(a == b for a, b in _shared_date_parts(*pair)) for pair in pairs)
+    if first.kind != second.kind:
+        return math.isclose(first.figure or 0, second.figure or 0)
+    converted = first.unit != second.unit and first.kind != "number"
+    if converted and first.kind == "money":
+        return False
+    slack = _CONVERSION_SLACK if converted else 1e-9
+    return any(math.isclose(a, b, rel_tol=slack) for a in first.amounts for b in second.amounts)
+
+
+def _same_name(first: str, second: str) -> bool:
+    """ "Chen" is "Sarah Chen", "Postgres" is "PostgreSQL" and "华为" is "华为技术有限公司"."""
+    short, long = sorted((first, second), key=len)
+    if not short.isascii():
+        return short in long
+    return all(
+        any(word == other or (len(word) > 5 and other.startswith(word)) for other in long.split())
+        for word in short.split()
+    )
