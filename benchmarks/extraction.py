@@ -1,0 +1,88 @@
+"""What becomes a memory when labelled prompts go through `Memory.ingest` with the default settings."""
+
+import argparse
+import json
+import os
+import statistics
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from claude_mem import Memory
+from claude_mem.curate.detect import detect
+from claude_mem.files import read_text
+from claude_mem.search.encoders import Encoders
+from claude_mem.settings import Settings
+
+
+def read_rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in read_text(path).split("\n") if line.strip()]
+
+
+def outcomes(texts: list[str]) -> list[str]:
+    """The best status that each text earns. Each meets a store with no memories, so that no repeat is merged away."""
+    earned: list[str] = []
+    while len(earned) < len(texts):
+        with tempfile.TemporaryDirectory() as scratch, Memory(scratch, Path(scratch, "store")) as memory:
+            for text in texts[len(earned) :]:
+                memory.ingest([{"role": "user", "content": text}], session=f"s{len(earned)}")
+                statuses = {record.status for record in memory.list(status="all")}
+                earned.append("active" if "active" in statuses else "candidate" if statuses else "nothing")
+                if statuses:
+                    break
+    return earned
+
+
+def show(what: str, counts: Counter[str], statuses: tuple[str, ...], bound: str, target: float) -> None:
+    count = sum(counts[status] for status in statuses)
+    share = count / counts.total()
+    met = share <= target if bound == "at most" else share >= target
+    figure = f"{share:.2%} ({count} of {counts.total()})"
+    print(f"  {what:34}{figure:24}target {bound} {target:.1%}: {'met' if met else 'NOT MET'}")
+
+
+def tally(rows: list[dict], key: str, label: object) -> Counter[str]:
+    return Counter(outcomes([row["text"] for row in rows if row[key] == label]))
+
+
+def show_speed(prompts: list[str]) -> None:
+    encoders = Encoders(Settings())
+    detect(["We use uv.", "我们用 uv。"], encoders)
+
+    def cost(prompt: str) -> float:
+        started = time.process_time()
+        detect([prompt], encoders)
+        return (time.process_time() - started) * 1000
+
+    costs = [cost(prompt) for prompt in prompts]
+    print(
+        f"detect(), CPU ms a prompt: median {statistics.median(costs):.2f} (target about 3), mean "
+        f"{statistics.mean(costs):.2f}, 95th percentile {statistics.quantiles(costs, n=20)[-1]:.2f}; "
+        f"100 KB of untagged prose {cost(' '.join(f'We keep report {n} for a year.' for n in range(3200))):.0f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder that holds extraction/")
+    folder = parser.parse_args().data / "extraction"
+    for name in [name for name in os.environ if name.startswith("CLAUDE_MEM_")]:
+        del os.environ[name]
+    prompts, statements = read_rows(folder / "real-prompts.jsonl"), read_rows(folder / "statements.jsonl")
+
+    print("real-prompts")
+    unwanted, wanted = tally(prompts, "label", "no"), tally(prompts, "label", "keep")
+    show("no: active", unwanted, ("active",), "at most", 0.005)
+    show("no: candidate", unwanted, ("candidate",), "at most", 0.12)
+    show("keep: active or candidate", wanted, ("active", "candidate"), "at least", 0.7)
+    print("statements")
+    durable, look_alikes = tally(statements, "keep", True), tally(statements, "keep", False)
+    show("durable: active", durable, ("active",), "at least", 0.6)
+    show("durable: active or candidate", durable, ("active", "candidate"), "at least", 0.9)
+    show("look-alikes: active", look_alikes, ("active",), "at most", 0.05)
+    show_speed([row["text"] for row in prompts])
+
+
+if __name__ == "__main__":
+    main()
