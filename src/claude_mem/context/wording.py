@@ -11,34 +11,51 @@ REQUEST, QUESTION, NUDGE, STATEMENT = "request", "question", "nudge", "statement
 
 _READ_CHARACTERS = 4000
 _MARKS = str.maketrans(dict.fromkeys(',.!?:;()"`，。！？：；、～~（）', " ") | {"’": "'"})
-_LISTS = {
-    "fillers": "ok okay yes yeah yep no nope oh so and but also then now please pls just first next hey hi claude great "
-    "good nice cool fine thanks sure well hmm actually alright right finally",
-    # A prompt made only of these steers the work and names none.
-    "nudges": "commit commits push amend continue go ahead on proceed do it this that them all the these changes a b c "
-    "1 2 3 4 option try again retry resume keep going done thank you excellent perfect work works working looks lgtm "
-    "git clear exit stop wait ship let's can me to with for sounds is --amend --auto one both y n hello of in batch",
-    "verbs": "add analyze analyse build bump change check clean compare configure convert create debug delete deploy "
-    "design document draft drop enable disable explain extract figure find finish fix focus generate get give handle "
-    "help implement improve install integrate investigate list look make merge migrate move open optimize optimise "
-    "plan port prepare print profile publish put read rebase rebuild redo refactor regenerate release remove rename "
-    "replace reply reproduce research resolve restore revert review rewrite rework run set show simplify speed split "
-    "start summarize summarise support switch test tidy translate try turn update upgrade verify wire work write",
-    "troubles": "error errors fail fails failed failing failure bug bugs broken breaks crash crashes doesn't isn't "
-    "didn't wrong missing lost warning hangs slow flaky feedback",
-    "asking": "what why how where which who when is are does did should would can could",
-}
-_FILLERS, _NUDGES, _VERBS, _TROUBLES, _ASKING = (frozenset(words.split()) for words in _LISTS.values())
+
+
+def _listed(words: str) -> tuple[str, ...]:
+    return tuple(words.split())
+
+
+_FILLERS = _listed("""
+ok okay yes yeah yep no nope oh so and but also then now please pls just first next hey hi claude great good nice cool
+fine thanks sure well hmm actually alright right finally
+""")
+# A prompt made only of these steers the work and names none.
+_NUDGES = _listed("""
+commit commits push amend continue go ahead on proceed do it this that them all the these changes a b c 1 2 3 4 option
+try again retry resume keep going done thank you excellent perfect work works working looks lgtm git clear exit stop
+wait ship let's can me to with for sounds is --amend --auto one both y n hello of in batch
+""")
+_VERBS = _listed("""
+add analyze analyse build bump change check clean compare configure convert create debug delete deploy design document
+draft drop enable disable explain extract figure find finish fix focus generate get give handle help implement improve
+install integrate investigate list look make merge migrate move open optimize optimise plan port prepare print profile
+publish put read rebase rebuild redo refactor regenerate release remove rename replace reply reproduce research
+resolve restore revert review rewrite rework run set show simplify speed split start summarize summarise support
+switch test tidy translate try turn update upgrade verify wire work write
+""")
+_TROUBLES = _listed("""
+error errors fail fails failed failing failure bug bugs broken breaks crash crashes doesn't isn't didn't wrong missing
+lost warning hangs slow flaky feedback
+""")
+_ASKING = _listed("""
+what why how where which who when is are does did should would can could
+""")
 _REQUESTS = (
     *(" can you ", " could you ", " can we ", " could we ", " we could ", " let's ", " lets ", " please ", " i want "),
     *(" i'd like ", " i would like ", " i need ", " we need to ", " should ", " help me ", " working on ", " goal "),
     *(" i don't see ", " i'm getting ", " not working ", " new feature ", " need to ", " the task is "),
 )
-_CHINESE_REQUESTS = (
-    "帮 幫 请 請 把 给 給 修 加 改 写 寫 实现 實現 實作 重构 重構 优化 優化 删 刪 迁移 升级 部署一 排查 检查 檢查 一下 看看 做 生成 创建 "
-    "建立 更新 整理 完成 调试 接入 支持一 跑 报错 報錯 失败 失敗 出错 不对 不工作 崩溃 没了 沒了 问题 我想 需要 继续"
-)
-_CHINESE_NUDGES = "好的 好 可以 行 嗯 对 對 是的 继续 繼續 提交 推送 代码 一下 谢谢 謝謝 没问题 有了 修正 修复 修復 开始 试试 再 请 帮我 吧 了 啊 并"
+_CHINESE_REQUESTS = _listed("""
+帮 幫 请 請 把 给 給 修 加 改 写 寫 实现 實現 實作 重构 重構 优化 優化 删 刪 迁移 升级 排查 检查 檢查 一下
+看看 做 生成 创建 建立 更新 整理 完成 调试 接入 跑 报错 報錯 失败 失敗 出错 不对 不工作 崩溃 没了 沒了 问题
+我想 需要 继续
+""")
+_CHINESE_NUDGES = _listed("""
+好的 好 可以 行 嗯 对 對 是的 继续 繼續 提交 推送 代码 一下 谢谢 謝謝 没问题 有了 修正 修复 修復 开始 试试 再
+请 帮我 吧 了 啊 并
+""")
 _CHINESE_QUESTIONS = ("吗", "嗎", "什么", "什麼", "怎么", "怎麼", "如何", "是不是", "有没有", "哪")
 # Rules and facts are memories: they can be corrected later, and a hand-off would go on repeating the old value.
 _LASTING = (
@@ -127,7 +144,7 @@ def _kind(sentence: str) -> str:
     words = _words(sentence)
     rest = "".join(word for word in words if word not in _NUDGES and word not in _FILLERS)
     chinese = not rest.isascii()
-    for nudge in _CHINESE_NUDGES.split() if chinese else ():
+    for nudge in _CHINESE_NUDGES if chinese else ():
         rest = rest.replace(nudge, "")
     if not any(map(str.isalnum, rest)):
         return NUDGE
@@ -138,10 +155,10 @@ def _kind(sentence: str) -> str:
         return REQUEST
     if asks:
         return REQUEST if "帮" in sentence or "幫" in sentence else QUESTION
-    clauses = (_words(clause)[:1] for clause in sentence.split(", ")[1:])
-    if not _TROUBLES.isdisjoint(words) or any(_VERBS.intersection(first) for first in clauses):
+    openers = (word for clause in sentence.split(", ")[1:] for word in _words(clause)[:1])
+    if any(word in _TROUBLES for word in words) or any(word in _VERBS for word in openers):
         return REQUEST
-    return REQUEST if chinese and any(word in sentence for word in _CHINESE_REQUESTS.split()) else STATEMENT
+    return REQUEST if chinese and any(word in sentence for word in _CHINESE_REQUESTS) else STATEMENT
 
 
 def _prose(reply: str) -> list[str]:

@@ -1,0 +1,232 @@
+"""Backs the storage folder up to one zip, and restores from that or from an automatic backup."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sqlite3
+import time
+import zipfile
+import zlib
+from collections import Counter
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_mem.capture import intake
+from claude_mem.capture.forgotten import MARK
+from claude_mem.errors import InputError, StoreError
+from claude_mem.files import private_file
+from claude_mem.settings import config_path
+from claude_mem.store import backups, history, tombstones
+from claude_mem.store.database import Database
+from claude_mem.store.migrations import STORE_NAME
+from claude_mem.transfer import forgetting, staging
+from claude_mem.transfer.sources import SQLITE_MAGIC
+from claude_mem.workspace import Vault
+
+# Named as an automatic backup, so that `forget` clears it too.
+BEFORE_RESTORE = "daily.before-restore.db"
+_MEMBER = rf"(?:users/[0-9a-f]{{32}}/)?{re.escape(STORE_NAME)}"
+
+
+class Restored(NamedTuple):
+    memories: int
+    turns: int
+    users: int
+    left_out: dict[str, int]  # reason -> how many
+    kept: list[Path]  # the stores that were replaced
+    warnings: list[str]
+
+
+def backup(vault: Vault, path: Path) -> Path:
+    """`path` is a new file, or a folder to create one in."""
+    if path.is_dir():
+        path /= f"claude-mem-{time.strftime('%Y%m%d-%H%M%S')}.zip"
+    if path.exists():
+        raise InputError(f"{path} already exists: choose another name")
+    folders = [vault.folder, *sorted(found.parent for found in vault.folder.glob(f"users/*/{STORE_NAME}"))]
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with zipfile.ZipFile(private_file(draft), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for folder in folders:
+                with closing(Vault(folder)) as each, staging.scratch_folder(vault.folder) as scratch:
+                    each.store.copy_to(scratch / STORE_NAME)
+                    archive.write(scratch / STORE_NAME, each.store.path.relative_to(vault.folder).as_posix())
+                    # `forget` renews an automatic backup, so its tombstones will outlive damage to the store.
+                    backups.take_if_due(each.store)
+            if vault.user is None and (config := config_path(vault.root)).exists():
+                archive.write(config, config.name)
+        with open(draft, "rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path
+
+
+def chosen(vault: Vault, path: Path | None) -> Path:
+    """The backup that `restore` would use."""
+    if path := path or backups.newest(vault.store):
+        return path
+    raise InputError(f"{backups.folder(vault.store)} holds no automatic backup: name a backup file")
+
+
+def restore(vault: Vault, path: Path | None = None) -> Restored:
+    """Go back to a backup, by default the newest automatic one. The present store may be damaged or missing."""
+    path = chosen(vault, path)
+    vault.close()
+    result = Restored(0, 0, 0, {}, [], [])
+    left_out: Counter[str] = Counter()
+    with staging.scratch_folder(vault.folder) as scratch, ExitStack() as stack:
+        folders = _unpack(path, scratch)
+        copies = [stack.enter_context(closing(_opened(scratch / folder, path))) for folder in folders]
+        for folder, copy in zip(folders, copies, strict=True):
+            with closing(Vault(vault.folder / folder, patience=vault.store.patience)) as present:
+                left_out += _replace(present, copy, result)
+        if vault.user is None and config_path(scratch).exists() and not config_path(vault.root).exists():
+            shutil.copyfile(config_path(scratch), private_file(config_path(vault.root)))
+    memories, turns = vault.store.one(
+        "SELECT count(*), (SELECT count(*) FROM turns) FROM memories WHERE status = 'active'"
+    )
+    return result._replace(memories=memories, turns=turns, users=len(folders) - 1, left_out=dict(left_out))
+
+
+def _unpack(path: Path, scratch: Path) -> list[Path]:
+    """Returns the folder of each store, relative to the storage folder. No other name in a zip is ever used."""
+    try:
+        with open(path, "rb") as file:
+            if file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC:
+                shutil.copyfile(path, private_file(scratch / STORE_NAME))
+                return [Path()]
+        with zipfile.ZipFile(path) as archive:
+            names = sorted({name for name in archive.namelist() if re.fullmatch(_MEMBER, name)})
+            if STORE_NAME not in names:
+                raise zipfile.BadZipFile
+            wanted = [member for member in archive.infolist() if member.filename in (*names, config_path(scratch).name)]
+            if (size := sum(member.file_size for member in wanted)) * 2 > shutil.disk_usage(scratch).free:
+                raise InputError(f"Restoring {path} needs {size * 2 // 1_000_000:,} MB of free disk: free some space")
+            for member in wanted:
+                with archive.open(member) as packed, open(private_file(scratch / member.filename), "wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise InputError(
+            f"{path} is damaged or not a claude-mem backup: an export goes to `claude-mem import`"
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot unpack {path}: {error.strerror}") from error
+    return [Path(name).parent for name in names]
+
+
+def _opened(folder: Path, source: Path) -> Vault:
+    """A copy, checked and brought to the current format."""
+    if not _is_sound(folder / STORE_NAME):
+        raise InputError(f"{source} is damaged or not a claude-mem backup: nothing was changed, try another")
+    copy = Vault(folder)
+    try:
+        copy.store.value("SELECT 1")
+    except StoreError as error:
+        raise InputError(str(error).replace(str(copy.store.path), str(source))) from error
+    return copy
+
+
+class _ReadOnly(Database):
+    """A store as it lies, with no migration and no change of journal mode."""
+
+    def prepare(self, connection: sqlite3.Connection) -> None:
+        connection.execute("PRAGMA query_only = ON")
+
+
+def _is_sound(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with closing(_ReadOnly(path)) as store:
+        try:
+            ours = store.value("SELECT count(*) FROM sqlite_master WHERE name IN ('tombstones', 'memories')") == 2
+            return bool(ours and store.value("PRAGMA integrity_check(1)") == "ok")
+        except StoreError as error:
+            # A store that is only locked or unreadable must not be set aside as damaged.
+            if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF not in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+            ):
+                raise
+            return False
+
+
+def _replace(present: Vault, copy: Vault, result: Restored) -> Counter[str]:
+    store = present.store
+    sound = _is_sound(store.path)
+    automatic = sorted(backups.folder(store).glob("daily*.db"), key=os.path.getmtime, reverse=True)
+    known, readable = [], False
+    for path in filter(Path.exists, [store.path, *automatic]):
+        with closing(_ReadOnly(path)) as source, suppress(StoreError):
+            known += forgetting.tombstones_of(source)
+            readable = True
+    if store.path.exists() and not readable:
+        result.warnings.append(
+            f"{store.path} is too damaged to tell what was forgotten after the backup: forget it again"
+        )
+    with ExitStack() as stack:
+        witness: Database | None = store if sound else None
+        if not sound and (latest := next(filter(_is_sound, automatic), None)):
+            witness = stack.enter_context(closing(_ReadOnly(latest)))
+        left_out = forgetting.apply_forgetting(copy, known, witness)
+        if witness:
+            _carry_over(witness, copy.store)
+    copy.store.all("UPDATE meta SET value = lower(hex(randomblob(16))) WHERE key = 'store_id'")
+    copy.store.all("DELETE FROM renderings")
+    copy.store.scrub()
+    if sound:
+        result.kept.append(_keep_sound(store))
+    elif store.path.exists():
+        result.kept.append(_keep_damaged(store))
+    # They show the newer store, and would be read as edits that bring it back.
+    for page in (*present.folder.glob("projects/*/CLAUDE.md"), *present.folder.glob("global/CLAUDE.md")):
+        page.unlink()
+    # Through SQLite, so that a server that has the store open sees one whole change.
+    with store.translating():
+        copy.store.connection.backup(store.connection, progress=_GiveUp(store))
+    return left_out
+
+
+class _GiveUp:
+    """SQLite's backup would wait for a lock for ever."""
+
+    def __init__(self, store: Database) -> None:
+        self.path = store.path
+
+    def __call__(self, status: int, _left: int, _pages: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise StoreError(f"{self.path} is locked by another process: try again when that has finished")
+
+
+def _carry_over(present: Database, copy: Database) -> None:
+    """What keeps things private must not go back in time."""
+    with copy.write():
+        for project in present.all("SELECT id, name, root, paused FROM projects WHERE paused"):
+            copy.all("INSERT INTO projects VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET paused = 1", project)
+            aliases = present.all("SELECT alias, project FROM project_aliases WHERE project = ?", project[:1])
+            copy.many("INSERT OR REPLACE INTO project_aliases VALUES (?, ?)", aliases)
+        for cursor in forgetting.private_cursors(present):
+            if not intake.find_cursor(copy, cursor.path):
+                intake.save_cursor(copy, cursor._replace(offset=0, size=0))
+        # The backup lacks these, so the next import would read them from the transcript, unmasked.
+        masked = present.column("SELECT uid FROM turns WHERE instr(text, ?)", [MARK])
+        tombstones.bury(copy, tombstones.TURN, set(masked) - history.known_uids(copy, masked))
+
+
+def _keep_sound(store: Database) -> Path:
+    kept = backups.folder(store) / BEFORE_RESTORE
+    kept.unlink(missing_ok=True)
+    store.copy_to(kept)
+    return kept
+
+
+def _keep_damaged(store: Database) -> Path:
+    kept = store.path.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.db")
+    for ending in ("-wal", "-shm", "-journal", ""):
+        with suppress(FileNotFoundError):
+            os.replace(f"{store.path}{ending}", f"{kept}{ending}")
+    return kept

@@ -1,0 +1,90 @@
+"""Writes the store as JSON Lines, for another store, or as Markdown, for a reader."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from claude_mem import projects
+from claude_mem.curate.markdown_format import PINNED, SECTIONS
+from claude_mem.records import ORIGINS, Project, Record, day_of
+from claude_mem.store import history, memories
+from claude_mem.store.database import Database
+from claude_mem.transfer import tables
+from claude_mem.transfer.tables import HOLDS_SOMETHING, TABLES
+
+MARKDOWN_MARK = "<!-- claude-mem export, for reading. The JSON Lines export is the one that can be imported. -->"
+
+
+@contextmanager
+def _snapshot(store: Database) -> Iterator[Database]:
+    """One moment of the store, whatever hooks write meanwhile."""
+    with closing(Database(store.path, store.patience)) as reader, reader.translating():
+        reader.all("BEGIN")
+        yield reader
+
+
+def json_lines(store: Database, project: str | None = None) -> Iterator[str]:
+    """The same store always gives the same lines."""
+    yield json.dumps({tables.MARK: tables.VERSION})
+    written = 0
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    with _snapshot(store) as reader:
+        for name, table in TABLES.items():
+            columns = list(tables.columns(reader, name))
+            condition = {
+                "projects": HOLDS_SOMETHING,
+                "project_aliases": f"project IN (SELECT id FROM projects WHERE {HOLDS_SOMETHING})",
+            }.get(name, "1")
+            query = (
+                f"SELECT {', '.join(columns)} FROM {name} WHERE ({condition}) AND (?1 IS NULL OR {table.of_project})"
+            )
+            for values in reader.connection.execute(f"{query} ORDER BY {table.order}", [project]):
+                row = {"table": name, **dict(zip(columns, values, strict=True))}
+                row.update((column, json.loads(row[column])) for column in table.json if row[column])
+                # Some readers take these three for line ends.
+                yield encode(row).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+                written += 1
+    yield json.dumps({tables.ROWS: written})
+
+
+def markdown_lines(store: Database, project: str | None = None, *, with_history: bool = False) -> Iterator[str]:
+    yield MARKDOWN_MARK
+    with _snapshot(store) as reader:
+        if project is None and memories.count(reader, None):
+            yield from ("", "# Global memory", *_memories(reader, None))
+        for owner in projects.select(reader, HOLDS_SOMETHING):
+            if project in (None, owner.id):
+                yield from ("", f"# {_inline(owner.name)}" + (f" ({_inline(owner.root)})" if owner.root else ""))
+                yield from _memories(reader, owner.id)
+                yield from _conversations(reader, owner) if with_history else ()
+
+
+def _memories(store: Database, project: str | None) -> Iterator[str]:
+    sections: dict[str, list[Record]] = {heading: [] for heading in (PINNED, *SECTIONS.values())}
+    for record in memories.most_important(store, project, -1):
+        sections[PINNED if record.pinned else SECTIONS[record.type]].append(record)
+    for heading, records in sections.items():
+        yield from ("", f"## {heading}", "") if records else ()
+        for record in records:
+            about = ", ".join(
+                [record.id, day_of(record.at), ORIGINS[record.origin], *(f"#{tag}" for tag in record.tags)]
+            )
+            yield "- " + _inert(f"{record.text} ({about})").replace("\n", "\n  > ")
+
+
+def _conversations(store: Database, project: Project) -> Iterator[str]:
+    for session in history.sessions(store, "project = ? ORDER BY started_at", [project.id]):
+        yield from ("", f"## {day_of(session.started_at)}: {_inline(session.title or session.key)}")
+        for turn in history.turns(store, "turns.session = ? ORDER BY turns.id", [session.id]):
+            yield from ("", f"> **{_inline(turn.name or turn.role)}:**", "> " + _inert(turn.text).replace("\n", "\n> "))
+
+
+def _inert(text: str) -> str:
+    """A viewer must not run the HTML in a stored text, or fetch its images."""
+    return "\n".join(text.replace("<", "&lt;").replace("![", "!&#91;").splitlines())
+
+
+def _inline(text: str) -> str:
+    return " ".join(_inert(text).split())

@@ -1,0 +1,148 @@
+"""Takes out of an older copy of the store whatever has been forgotten since the copy was made."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from claude_mem import projects
+from claude_mem.capture import intake
+from claude_mem.capture.forgotten import MARK, SHORTEST_PHRASE, _ending, erase_sentences, plain
+from claude_mem.curate import forget
+from claude_mem.records import Project
+from claude_mem.store import history, memories, tombstones
+from claude_mem.store.database import Database
+from claude_mem.workspace import Vault, Workspace
+
+PROJECT = "project"  # the kind of a deleted project's tombstone
+Tombstone = tuple[str, str, float]
+# Table -> what identifies a row, and the text that it is deleted for.
+_WHOLE_ROWS = {
+    "chunks": ("id", "title || ' ' || text"),
+    "documents": ("id", "name"),
+    "memory_files": ("rowid", "path || ' ' || text"),
+    "saved_sessions": ("rowid", "name || ' ' || state"),
+}
+
+
+def tombstones_of(store: Database) -> list[Tombstone]:
+    return store.all("SELECT kind, digest, at FROM tombstones")
+
+
+def add_tombstones(store: Database, rows: Iterable[Tombstone]) -> None:
+    store.many("INSERT INTO tombstones VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)", rows)
+
+
+def private_cursors(store: Database) -> list[intake.Cursor]:
+    """The transcripts of private conversations, the oldest first."""
+    rows = store.all("SELECT path, session FROM cursors ORDER BY seen_at")
+    private = tombstones.buried(store, tombstones.SESSION, (session for _, session in rows))
+    return [cursor for path, session in rows if session in private and (cursor := intake.find_cursor(store, path))]
+
+
+def apply_forgetting(copy: Vault, known: list[Tombstone], present: Database | None) -> Counter[str]:
+    """Counts what was removed. What `present` still holds was not forgotten, whatever it resembles."""
+    store = copy.store
+    own = tombstones_of(store)
+    dates = {(kind, digest): at for kind, digest, at in own}
+    if not (news := [row for row in known if row[2] > dates.get(row[:2], -1)]):
+        return Counter()
+    before = _counts(store)
+    with store.write(durable=False):
+        add_tombstones(store, news)
+        phrases = _Phrases(news)
+        _drop_memories(copy, news, phrases, present)
+        # Erasing wrote tombstones dated today, which would also hit what was said again on purpose since.
+        store.all("DELETE FROM tombstones")
+        add_tombstones(store, own + news)
+        _drop_conversations(copy)
+        _mask_history(store, phrases, present)
+        _drop_documents(store, phrases, present)
+    return before - _counts(store)
+
+
+def _counts(store: Database) -> Counter[str]:
+    reasons = {"memories": "forgotten memories", "turns": "forgotten or pruned turns"}
+    return Counter({reason: store.value(f"SELECT count(*) FROM {table}") for table, reason in reasons.items()})
+
+
+class _Phrases:
+    """Finds forgotten phrases anywhere in a text, as `forget --matching` did, knowing only their hashes."""
+
+    def __init__(self, news: list[Tombstone]) -> None:
+        self._by_ending: dict[int, list[tuple[int, str]]] = {}
+        for ending, length, digest in (key.split(":") for kind, key, _ in news if kind == tombstones.PHRASE):
+            self._by_ending.setdefault(int(ending), []).append((int(length), digest))
+
+    def __bool__(self) -> bool:
+        return bool(self._by_ending)
+
+    def within(self, text: str) -> bool:
+        flat = plain(text) if self else ""
+        for end in range(SHORTEST_PHRASE, len(flat) + 1):
+            for length, digest in self._by_ending.get(_ending(flat[end - SHORTEST_PHRASE : end]), ()):
+                if length <= end and tombstones.digest(flat[end - length : end]) == digest:
+                    return True
+        return False
+
+    def erase(self, text: str) -> str:
+        return erase_sentences(text, self.within)
+
+
+def _drop_memories(copy: Vault, news: list[Tombstone], phrases: _Phrases, present: Database | None) -> None:
+    store = copy.store
+    kept = set(present.column("SELECT id FROM memories") if present else ())
+    gone = [record for record in memories.select(store, "1") if record.id not in kept]
+    ids = tombstones.buried(store, tombstones.MEMORY, (record.id for record in gone))
+    sessions = tombstones.buried(store, tombstones.SESSION, (record.session for record in gone if record.session))
+    texts = {digest: at for kind, digest, at in news if kind == tombstones.TEXT}
+    doomed = [
+        record
+        for record in gone
+        if record.id in ids
+        or record.session in sessions
+        or record.at <= texts.get(tombstones.digest(memories.fingerprint(record.text)), -1)
+        or phrases.within(record.text)
+    ]
+    deleted = tombstones.buried(store, PROJECT, (project.id for project in projects.select(store)))
+    # A deleted project goes whole, so there are no echoes to look for in it.
+    forget._erase_records(Workspace(copy, Project("", "", None)), [one for one in doomed if one.project not in deleted])
+    store.many("DELETE FROM projects WHERE id = ?", [(project,) for project in deleted])
+
+
+def _drop_conversations(copy: Vault) -> None:
+    store = copy.store
+    for project in projects.select(store):
+        workspace = Workspace(copy, project)
+        for session in history.sessions(store, "project = ?", [project.id]):
+            if intake.is_private(store, intake.session_mark(workspace, session.key, session.client)):
+                store.all("DELETE FROM sessions WHERE id = ?", [session.id])
+    uids = store.column("SELECT uid FROM turns")
+    for kind in (tombstones.TURN, tombstones.PRIVATE_TURN):
+        store.many("DELETE FROM turns WHERE uid = ?", [(uid,) for uid in tombstones.buried(store, kind, uids)])
+    store.all("DELETE FROM sessions WHERE NOT EXISTS (SELECT 1 FROM turns WHERE session = sessions.id)")
+
+
+def _mask_history(store: Database, phrases: _Phrases, present: Database | None) -> None:
+    """A text that `present` holds is taken as `forget` left it there. Any other is searched for the phrases."""
+    for table, key, column in (("turns", "uid", "text"), ("sessions", "key", "title"), ("memories", "id", "quote")):
+        edits = []
+        for row, text in store.connection.execute(f"SELECT {key}, {column} FROM {table} WHERE {column} NOTNULL"):
+            now = present.value(f"SELECT {column} FROM {table} WHERE {key} = ?", [row]) if present else None
+            masked = now if now is not None and (now == text or MARK in now) else phrases.erase(text)
+            if masked != text:
+                edits.append((masked, row, text))
+        also = ", detail = NULL" if table == "turns" else ""
+        store.many(f"UPDATE {table} SET {column} = ?{also} WHERE {key} = ? AND {column} = ?", edits)
+    # A trace's detail may hold more than its text does, such as finished to-dos.
+    query = "SELECT uid, detail FROM turns WHERE instr(detail, '\"todos\"')"
+    stale = [(uid,) for uid, detail in store.all(query) if phrases.within(detail)]
+    store.many("UPDATE turns SET detail = NULL WHERE uid = ?", stale)
+
+
+def _drop_documents(store: Database, phrases: _Phrases, present: Database | None) -> None:
+    for table, (key, text) in _WHOLE_ROWS.items() if phrases else ():
+        kept = set(present.column(f"SELECT {text} FROM {table}") if present else ())
+        rows = store.all(f"SELECT {key}, {text} FROM {table}")
+        doomed = [(row,) for row, held in rows if held not in kept and phrases.within(held)]
+        store.many(f"DELETE FROM {table} WHERE {key} = ?", doomed)

@@ -1,0 +1,125 @@
+"""One import: finds the files, hands each to its reader, and leaves what came in searchable and extracted."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from claude_mem import projects
+from claude_mem.capture import intake
+from claude_mem.curate import extract, markdown
+from claude_mem.curate.reconcile import reconcile_deferred
+from claude_mem.errors import InputError
+from claude_mem.transfer import forgetting, merging, notes, npm
+from claude_mem.transfer.housekeeping import current
+from claude_mem.transfer.sources import Source, claude_code_history, find_sources
+from claude_mem.workspace import Workspace
+
+# Told the name of a stage, how much of it is done, and its total.
+Progress = Callable[[str, int, int], None]
+_ARRIVALS = ("turns", "memories", "documents")
+
+
+class Summary(NamedTuple):
+    """What is new. `memories` counts active ones, read or extracted, and `problems` has a line for each failed file."""
+
+    files: dict[str, int]  # format -> files
+    conversations: int
+    turns: int
+    memories: int
+    candidates: int
+    documents: int
+    skipped: dict[str, int]  # what was left out, and why -> how many
+    problems: list[str]
+
+
+def import_paths(workspace: Workspace, paths: Iterable[str | os.PathLike[str]], progress: Progress | None) -> Summary:
+    report = progress or (lambda _stage, _done, _total: None)
+    store = workspace.store
+    counts: Counter[str] = Counter()
+    named = [Path(path).expanduser() for path in paths]
+    sources = find_sources(named or filter(Path.is_dir, [claude_code_history()]), counts)
+    last_turn, last_memory = store.one("SELECT (SELECT max(id) FROM turns), (SELECT max(row) FROM memories)")
+    problems = read_sources(workspace, sources, counts, report)
+    _finish(workspace, report)
+    conversations, turns = store.one(
+        "SELECT count(DISTINCT session), count(*) FROM turns WHERE id > ?", [last_turn or 0]
+    )
+    statuses = Counter(store.column("SELECT status FROM memories WHERE row > ?", [last_memory or 0]))
+    return Summary(
+        dict(Counter(source.kind for source in sources)),
+        conversations,
+        turns,
+        statuses["active"],
+        statuses["candidate"],
+        counts["documents"],
+        {reason: number for reason, number in counts.most_common() if number and reason not in _ARRIVALS},
+        problems,
+    )
+
+
+def read_sources(workspace: Workspace, sources: list[Source], counts: Counter[str], report: Progress) -> list[str]:
+    """Store what the files hold. One that fails does not stop the others: its error is returned."""
+    problems = []
+    # A private conversation is known by its cursor, and its tombstones must exist before its fork is read.
+    for cursor in forgetting.private_cursors(workspace.store):
+        if os.path.isfile(cursor.path):
+            counts += intake.read_transcript(workspace.vault, cursor.path, cursor.client)
+    done, total = 0, sum(source.size for source in sources)
+    for source in sources:
+        report("Reading", done, total)
+        try:
+            counts += _read(workspace, source)
+        except InputError as error:
+            problems.append(str(error))
+        except FileNotFoundError:
+            problems.append(f"{source.path} was deleted during the import")
+        done += source.size
+    report("Reading", done, total)
+    npm.drop_doubled_prompts(workspace.store)
+    return problems
+
+
+def _read(workspace: Workspace, source: Source) -> Counter[str]:
+    vault = workspace.vault
+    if source.kind in intake.READERS:
+        cursor = intake.find_cursor(vault.store, source.path)
+        if cursor and cursor.size == source.size:
+            return Counter({"transcripts with nothing new": 1})
+        return intake.read_transcript(vault, source.path, source.kind) or Counter({"transcripts with nothing new": 1})
+    if source.kind == "export":
+        return merging.import_export(vault, source.path)
+    if source.kind == "npm":
+        return npm.import_npm(vault, source.path)
+    if source.kind == "claude.ai":
+        return _read_chats(workspace, source.path)
+    read = notes.import_notes if source.kind == "notes" else notes.import_auto_memory
+    return read(current(workspace), source.path)
+
+
+def _read_chats(workspace: Workspace, path: Path) -> Counter[str]:
+    from claude_mem.capture import claude_ai
+
+    personal = Workspace(workspace.vault, projects.named(workspace.store, projects.PERSONAL))
+    counts: Counter[str] = Counter()
+    for conversation in claude_ai.read(path):
+        with workspace.store.write(durable=False):
+            counts += intake.store_conversation(personal, conversation)
+    return counts
+
+
+def _finish(workspace: Workspace, report: Progress) -> None:
+    vault, store = workspace.vault, workspace.store
+    waiting = "SELECT count(*) FROM turns WHERE unread"
+    total = store.value(waiting)
+    while not extract.extract_unread(vault, time.monotonic() + 0.5):
+        report("Extracting", total - store.value(waiting), total)
+    report("Extracting", total, total)
+    for project in projects.select(store, "id IN (SELECT value FROM progress)"):
+        reconcile_deferred(Workspace(vault, project))
+    markdown.refresh(current(workspace), everywhere=True)
+    vault.index.refresh(progress=lambda done, total: report("Indexing", done, total))

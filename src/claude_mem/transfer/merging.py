@@ -1,0 +1,157 @@
+"""Adds an export to a store. What the store already has stays, so importing it twice changes nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from claude_mem import projects
+from claude_mem.curate import markdown
+from claude_mem.curate.reconcile import DEFERRED
+from claude_mem.records import Project, Record
+from claude_mem.store import memories, tombstones
+from claude_mem.transfer import forgetting, housekeeping, staging, tables
+from claude_mem.transfer.tables import HOLDS_SOMETHING, TABLES
+from claude_mem.workspace import Vault, Workspace
+
+BATCH = 5_000  # rows in one transaction, so that hooks never wait long for the store
+_COUNTED = ("turns", "documents")
+_MERGED_BY_HAND = ("tombstones", "projects", "project_aliases", "memories")
+
+
+def import_export(vault: Vault, path: Path) -> Counter[str]:
+    with staging.scratch_vault(vault.folder) as copy:
+        counts = staging.stage_export(path, copy.store, vault)
+        counts += forgetting.apply_forgetting(copy, forgetting.tombstones_of(vault.store), vault.store)
+        return counts + _Merger(copy, vault).run()
+
+
+class _Merger:
+    def __init__(self, copy: Vault, vault: Vault) -> None:
+        self.vault, self.store, self.staged = vault, vault.store, copy.store
+        self.counts: Counter[str] = Counter()
+        # Table -> a row's id in the export -> its id here. Rows that refer to one not listed are left out.
+        self.ids: dict[str, dict[Any, Any]] = {name: {} for name in TABLES}
+        self.ids["projects"][None] = None
+
+    def run(self) -> Counter[str]:
+        # What a background job has done holds only for the turn ids that it saw.
+        had_history = self.store.value("SELECT 1 FROM turns LIMIT 1")
+        markdown.refresh(Workspace(self.vault, Project("", "", None)), everywhere=True)
+        self._tombstones()
+        for project in projects.select(self.staged):
+            self._project(project)
+        self._memories()
+        for name in TABLES:
+            if name not in _MERGED_BY_HAND and not (name == "progress" and had_history):
+                self._table(name)
+        return self.counts
+
+    def _tombstones(self) -> None:
+        """An import never erases: a memory that the other store forgot and this one holds is kept."""
+        held = {(tombstones.MEMORY, tombstones.digest(one)) for one in self.store.column("SELECT id FROM memories")}
+        held |= {(forgetting.PROJECT, tombstones.digest(project.id)) for project in projects.select(self.store)}
+        forgetting.add_tombstones(
+            self.store, [row for row in forgetting.tombstones_of(self.staged) if row[:2] not in held]
+        )
+
+    def _project(self, exported: Project) -> None:
+        store, aliases = self.store, projects.aliases_of(self.staged, exported.id)
+        known = staging.counterpart(store, exported, aliases)
+        if off := Workspace(self.vault, known or exported._replace(paused=False)).off:
+            self.counts[f"projects where memory is off ({off})"] += 1
+            return
+        with store.write():
+            # An empty project gives way, so that importing into a new store keeps the exported ids.
+            yields = (
+                known
+                and known.id != exported.id
+                and not projects.select(store, f"id = ? AND ({HOLDS_SOMETHING})", (known.id,))
+            )
+            if not known or yields:
+                store.all(
+                    "INSERT INTO projects VALUES (?, ?, ?, ?)",
+                    exported._replace(root=(known and known.root) or exported.root),
+                )
+            if known and yields:
+                housekeeping.merge(self.vault, known, exported)
+            target = self.ids["projects"][exported.id] = known.id if known and not yields else exported.id
+            store.many("INSERT OR IGNORE INTO project_aliases VALUES (?, ?)", [(alias, target) for alias in aliases])
+
+    def _memories(self) -> None:
+        store, homes = self.store, self.ids["projects"]
+        arrivals = [record for record in memories.select(self.staged, "1 ORDER BY row") if record.project in homes]
+        arriving = {record.id for record in arrivals}
+        local = store.all("SELECT id, project, fingerprint FROM memories")
+        twins = {(project, fingerprint): found for found, project, fingerprint in local if found not in arriving}
+        shared_homes = {project for project, _ in twins}
+        same_as = {
+            record.id: twin
+            for record in arrivals
+            if (twin := twins.get((homes[record.project], memories.fingerprint(record.text))))
+        }
+        for start in range(0, len(arrivals), BATCH):
+            with store.write():
+                for record in arrivals[start : start + BATCH]:
+                    moved = record._replace(
+                        project=homes[record.project],
+                        superseded_by=same_as.get(record.superseded_by or "", record.superseded_by),
+                        related_to=same_as.get(record.related_to or "", record.related_to),
+                    )
+                    self._memory(moved, has_twin=record.id in same_as, compare=moved.project in shared_homes)
+
+    def _memory(self, record: Record, *, has_twin: bool, compare: bool) -> None:
+        known = memories.find(self.store, record.id)
+        newer = known and record.updated_at > known.updated_at
+        if known and newer and record.version <= known.version:
+            # Both stores changed it. The later text wins, and the other stays as a revision.
+            memories.save(self.store, record, "imported")
+        elif newer or not (known or has_twin):
+            memories.put(self.store, [record])
+        elif not known:
+            return
+        self.ids["memories"][record.id] = record.id
+        self.counts["memories"] += bool(newer or not known)
+        if compare and not known and record.status == "active":
+            # It may correct, or be corrected by, a memory that the other store never saw.
+            home = record.project or next(filter(None, self.ids["projects"].values()), "")
+            self.store.all("INSERT OR IGNORE INTO progress VALUES (?, ?, ?)", [DEFERRED, record.id, home])
+
+    def _table(self, name: str) -> None:
+        columns = list(tables.columns(self.staged, name))
+        rows = self.staged.connection.execute(f"SELECT {', '.join(columns)} FROM {name} ORDER BY {TABLES[name].order}")
+        while batch := list(islice(rows, BATCH)):
+            with self.store.write():
+                for values in batch:
+                    self._row(name, dict(zip(columns, values, strict=True)))
+
+    def _row(self, name: str, row: dict[str, Any]) -> None:
+        store, table = self.store, TABLES[name]
+        if table.parent:
+            column, parent = table.parent
+            if row[column] not in self.ids[parent] or ("other" in row and row["other"] not in self.ids[parent]):
+                return
+            row[column] = self.ids[parent][row[column]]
+        exported_id = row.get("id")
+        same = " AND ".join(f"{column} = ?" for column in table.key) or "0"
+        key = [row[column] for column in table.key]
+        if known := store.value(f"SELECT {'id' if exported_id else 1} FROM {name} WHERE {same}", key):
+            if name == "sessions":
+                self.ids[name][exported_id] = known
+                store.all("UPDATE sessions SET active_at = max(active_at, ?) WHERE id = ?", [row["active_at"], known])
+            elif name == "documents" and not store.value("SELECT 1 FROM chunks WHERE document = ?", [known]):
+                self.ids[name][exported_id] = known
+            return
+        if name == "conflicts" and any(memories.select(store, f"id = ? AND NOT {memories.LIVE}", [one]) for one in key):
+            return
+        # Ids only grow, so one is kept only when it is above every id that was ever used here.
+        if exported_id and exported_id <= (store.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [name]) or 0):
+            row["id"] = None
+        query = f"INSERT INTO {name} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        new_id = store.connection.execute(query, list(row.values())).lastrowid
+        if name in ("sessions", "documents"):
+            self.ids[name][exported_id] = new_id
+        if name in _COUNTED:
+            self.counts[name] += 1

@@ -1,0 +1,142 @@
+"""Imports the person's Markdown notes, and the notes that Claude Code's auto memory wrote."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from claude_mem import projects
+from claude_mem.capture.fields import label
+from claude_mem.capture.lines import Lines
+from claude_mem.curate import markdown, markdown_format
+from claude_mem.curate.reconcile import DEFERRED, MAX_CHARACTERS, Proposal, propose
+from claude_mem.errors import InputError
+from claude_mem.files import read_text
+from claude_mem.privacy import redact
+from claude_mem.records import Project
+from claude_mem.store import memories, tombstones
+from claude_mem.transfer.export import MARKDOWN_MARK
+from claude_mem.workspace import Workspace
+
+MAX_NOTES = 10_000  # in one file
+_WHOLE_NOTE = 1_500  # characters up to which an auto-memory file is one memory
+_JOB = "imported-notes"
+_TYPES = {"user": "entity", "feedback": "preference", "project": "project", "reference": "context"}
+_FRONT_MATTER = r"(?s)\A\s*---\n(.{0,4000}?)\n---[ \t]*(?:\n|\Z)"
+_BULLET = r"\s*(?:[-*+•·]|\d{1,3}[.)、])\s+(?:\[[ xX]\]\s+)?"
+# A list under such a heading says the opposite without it.
+_WARNING = r"(?i)\b(?:avoid|don['’]?ts?|do not|never|banned|forbidden|deprecated)\b|禁止|不要|避免|禁用|已废弃"
+
+
+def save_imported(workspace: Workspace, proposal: Proposal, *, compare: bool = True) -> str:
+    """Returns "memories", or why nothing was added. A note comes in once, so editing or retiring it lasts."""
+    store = workspace.store
+    if workspace.off:
+        return f"notes where memory is off ({workspace.off})"
+    if len(proposal.text) > MAX_CHARACTERS:
+        return f"notes over {MAX_CHARACTERS:,} characters"
+    key = tombstones.digest(f"{workspace.project.id} {proposal.origin} {memories.fingerprint(redact(proposal.text))}")
+    if store.value("SELECT 1 FROM progress WHERE job = ? AND key = ?", [_JOB, key]):
+        return "notes already known"
+    outcome = propose(workspace, proposal, defer=not compare)
+    if outcome.record is None:
+        return "forgotten notes" if outcome.action == "forgotten" else "notes with a blacklisted word"
+    with store.write(durable=False):
+        store.all("INSERT OR IGNORE INTO progress VALUES (?, ?, '')", [_JOB, key])
+        if not compare and outcome.action == "added":
+            store.all("DELETE FROM progress WHERE job = ? AND key = ?", [DEFERRED, outcome.record.id])
+    return {"merged": "notes already known", "outdated": "notes older than what replaced them"}.get(
+        outcome.action, "memories"
+    )
+
+
+def import_notes(workspace: Workspace, path: Path) -> Counter[str]:
+    """Each bullet or paragraph is a memory in the person's name, dated as the file is."""
+    _, body = _read(path)
+    if body.lstrip().startswith(MARKDOWN_MARK):
+        raise InputError(f"{path} is the Markdown export, which is for reading: import the JSON Lines export")
+    # In a CLAUDE.md of ours, these lines are not the person's.
+    unverified = set(re.findall(r"<!-- (m\w{10})\.\d+ [\d-]+ (?:unverified|from )", body))
+    at = path.stat().st_mtime
+    proposals = (
+        Proposal(
+            entry.text,
+            entry.type,
+            origin="imported" if entry.id in unverified else "manual",
+            pinned=bool(entry.pinned),
+            at=at,
+        )
+        for entry in _entries(body, path)
+    )
+    return Counter(save_imported(workspace, proposal) for proposal in proposals)
+
+
+def import_auto_memory(workspace: Workspace, path: Path) -> Counter[str]:
+    """Claude wrote these, so they stay unverified until the person accepts them."""
+    owner = Workspace(workspace.vault, _project_of(workspace, path.absolute().parent.parent))
+    front, body = _read(path)
+    kind = re.search(r"(?m)^\s*type: *[\"']?(\w+)", front)
+    whole = front and len(body) <= _WHOLE_NOTE
+    texts = [body.strip()] if whole else [entry.text for entry in _entries(body, path)]
+    return Counter(
+        save_imported(
+            owner, Proposal(text, _TYPES.get(kind[1]) if kind else None, origin="imported", at=path.stat().st_mtime)
+        )
+        for text in texts
+        # MEMORY.md mostly links to the other files.
+        if text and not re.match(r"\[[^\]\n]{1,200}\]\([^)\n]{1,200}\.md\)", text)
+    )
+
+
+def _read(path: Path) -> tuple[str, str]:
+    """Front matter and body. The whole file is redacted first: a private span or a key may cover many lines."""
+    text = redact(read_text(path, markdown.MAX_BYTES))
+    front = re.match(_FRONT_MATTER, text)
+    return (front[1], text[front.end() :]) if front and ":" in front[1] else ("", text)
+
+
+def _entries(body: str, path: Path) -> list[markdown_format.Entry]:
+    entries = markdown_format.parse("\n".join(_self_contained(body))).entries
+    if len(entries) > MAX_NOTES:
+        raise InputError(f"{path} has over {MAX_NOTES:,} notes: split it, or add it with `claude-mem docs add`")
+    return [entry for entry in entries if any(map(str.isalnum, entry.text))]
+
+
+def _self_contained(body: str) -> Iterator[str]:
+    """The lines of `body`, with a list's lead-in ("Never use:") moved into each of its items."""
+    lines = body.split("\n")
+    heading = lead = ""
+    lead_indent, fenced = -1, False
+    for number, line in enumerate(lines):
+        fenced ^= line.lstrip().startswith("```") and line.count("```") == 1
+        bullet = re.match(_BULLET, line)
+        words = line[bullet.end() if bullet else 0 :].strip()
+        indent = len(line) - len(line.lstrip()) if bullet else -1
+        if fenced or not words:
+            yield line
+            continue
+        if indent <= lead_indent:
+            lead = ""
+        if words.startswith("#") and not bullet:
+            heading = f"{words.strip('#:： ')}: " if len(words) < 60 and re.search(_WARNING, words) else ""
+        following = next(filter(str.strip, lines[number + 1 : number + 3]), "")
+        opens_list = re.match(_BULLET, following) and len(following) - len(following.lstrip()) > indent
+        if opens_list and not lead and words[0] != "#" and words.rstrip("*").endswith((":", "：")) and len(words) < 200:
+            lead, lead_indent = f"{words.replace('**', '')} ", indent
+            yield ""
+        else:
+            yield f"{bullet[0]}{heading}{lead}{words}" if bullet else line
+
+
+def _project_of(workspace: Workspace, folder: Path) -> Project:
+    """Claude Code names the folder after the project's path, lossily: the transcripts in it have the real one."""
+    store = workspace.store
+    for transcript in sorted(folder.glob("*.jsonl")) if folder.parent.name == "projects" else ():
+        if cwd := next((label(row["cwd"]) for row in Lines(transcript) if label(row.get("cwd"))), None):
+            return projects.resolve(store, cwd)
+    if folder.parent.name != "projects":
+        return workspace.project
+    owners = [one for one in projects.select(store) if re.sub("[^A-Za-z0-9]", "-", one.root or "") == folder.name]
+    return owners[0] if len(owners) == 1 else projects.named(store, label(folder.name)[-200:])

@@ -1,0 +1,121 @@
+"""Imports the database of the npm package claude-mem, which is only ever read."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from claude_mem import projects
+from claude_mem.capture import intake
+from claude_mem.capture.fields import label, moment, string
+from claude_mem.capture.traces import one_line
+from claude_mem.curate.reconcile import Proposal
+from claude_mem.errors import InputError
+from claude_mem.records import Conversation, Project, Turn
+from claude_mem.store import history
+from claude_mem.store.database import Database
+from claude_mem.transfer.notes import save_imported
+from claude_mem.workspace import Vault, Workspace
+
+CLIENT = "npm claude-mem"
+_SUMMARY_PARTS = ("request", "investigated", "learned", "completed", "next_steps", "notes")
+_TYPES = {"decision": "project"}
+_NOT_TYPED = ("<task-notification", "<command-", "<local-command-")
+
+
+def import_npm(vault: Vault, path: Path) -> Counter[str]:
+    """Prompts and summaries become history, and observations unverified notes. Tool output is left behind."""
+    counts: Counter[str] = Counter()
+    # Opening a WAL database, even to read, creates its log files unless it is declared immutable.
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as connection:
+            connection.row_factory = sqlite3.Row
+            connection.text_factory = lambda raw: raw.decode("utf-8", "replace")
+            database = _Database(connection, path.stat().st_mtime)
+            for session in connection.execute("SELECT * FROM sdk_sessions ORDER BY id").fetchall():
+                counts += _import_session(vault, database, dict(session))
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} is not a readable database of the npm package claude-mem ({error})") from error
+    return counts
+
+
+def drop_doubled_prompts(store: Database) -> None:
+    """A prompt that came from the npm database gives way to the same prompt from its transcript."""
+    with store.write():
+        store.all(
+            "DELETE FROM turns WHERE uid GLOB 'npm:*' AND role = 'user' AND EXISTS (SELECT 1 FROM sessions AS own "
+            "JOIN sessions AS same USING (key) JOIN turns AS twin ON twin.session = same.id "
+            "WHERE own.id = turns.session AND twin.uid NOT GLOB 'npm:*' AND twin.role = 'user' "
+            "AND twin.text = turns.text)"
+        )
+
+
+class _Database:
+    def __init__(self, connection: sqlite3.Connection, changed_at: float) -> None:
+        self.connection = connection
+        self.changed_at = changed_at
+        self.tables = {row[0] for row in connection.execute("SELECT name FROM sqlite_master")}
+
+    def rows(self, table: str, column: str, key: Any, limit: int = -1) -> list[dict[str, Any]]:
+        """Older versions lack some tables."""
+        query = f"SELECT * FROM {table} WHERE {column} = ? ORDER BY id LIMIT ?"
+        return [dict(row) for row in self.connection.execute(query, [key, limit])] if table in self.tables else []
+
+    def time_of(self, row: dict[str, Any]) -> float:
+        return moment(row.get("created_at_epoch")) or moment(row.get("created_at")) or self.changed_at
+
+
+def _import_session(vault: Vault, database: _Database, session: dict[str, Any]) -> Counter[str]:
+    key, memory_key = label(session.get("content_session_id")), session.get("memory_session_id")
+    if not key:
+        return Counter({"sessions without an id": 1})
+    if intake.is_private(vault.store, key):
+        return Counter({"private or forgotten conversations": 1})
+    stored = history.sessions(vault.store, "key = ? AND client != 'api'", [key])
+    cwd = next((label(row.get("cwd")) for row in database.rows("tool_uses", "content_session_id", key, 1)), "") or None
+    project = projects.by_id(vault.store, stored[0].project) if stored else _project(vault.store, cwd, session)
+    workspace = Workspace(vault, project, cwd)
+    turns = []
+    if not any(known.client != CLIENT for known in stored):
+        turns += [
+            Turn(f"npm:{key}:prompt:{row['id']}", "user", text, database.time_of(row))
+            for row in database.rows("user_prompts", "content_session_id", key)
+            if (text := string(row.get("prompt_text")).strip()) and not text.startswith(_NOT_TYPED)
+        ]
+        turns += [
+            Turn(f"npm:{key}:summary:{row['id']}", "assistant", _summary(row), database.time_of(row), CLIENT)
+            for row in database.rows("session_summaries", "memory_session_id", memory_key)
+        ]
+    title = one_line(string(session.get("custom_title"))) or None
+    conversation = Conversation(key, CLIENT, sorted(turns, key=lambda turn: turn.at), cwd, title=title)
+    counts = intake.store_conversation(workspace, conversation)
+    with vault.store.write(durable=False):
+        for row in database.rows("observations", "memory_session_id", memory_key):
+            if text := _observation(row):
+                kind = _TYPES.get(string(row.get("type")), "context")
+                proposal = Proposal(
+                    text, kind, [string(row.get("type"))], origin="imported", session=key, at=database.time_of(row)
+                )
+                # They are a log of what happened, not statements that correct each other.
+                counts[save_imported(workspace, proposal, compare=False)] += 1
+    return counts
+
+
+def _project(store: Database, cwd: str | None, session: dict[str, Any]) -> Project:
+    """The package knows a project only by its folder's name, which unrelated projects share: it is never matched."""
+    name = label(session.get("project"))[:150].strip() or "unknown"
+    return projects.resolve(store, cwd) if cwd else projects.named(store, f"{name} (npm)")
+
+
+def _summary(row: dict[str, Any]) -> str:
+    parts = ((name.replace("_", " ").capitalize(), string(row.get(name)).strip()) for name in _SUMMARY_PARTS)
+    return "\n".join(f"{name}: {text}" for name, text in parts if text)
+
+
+def _observation(row: dict[str, Any]) -> str:
+    title, story = (string(value).strip() for value in (row.get("title"), row.get("narrative") or row.get("text")))
+    return story if story.startswith(title) else ": ".join(filter(None, [title, story]))

@@ -1,0 +1,146 @@
+"""A scratch store in which an export or a backup is checked and cleaned before any of it touches the real one."""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from claude_mem import projects
+from claude_mem.capture.intake import map_texts
+from claude_mem.capture.lines import Lines, Row
+from claude_mem.errors import InputError
+from claude_mem.files import private_folder
+from claude_mem.privacy import Gate
+from claude_mem.records import ORIGINS, SCOPES, STATUSES, TYPES, Project
+from claude_mem.store import memories, tombstones
+from claude_mem.store.database import Database
+from claude_mem.transfer import tables
+from claude_mem.transfer.tables import TABLES
+from claude_mem.workspace import Vault, Workspace
+
+_PYTHON_TYPES = {"TEXT": (str,), "INTEGER": (int, bool), "REAL": (int, float)}
+_ALLOWED = {"type": TYPES, "scope": SCOPES, "status": STATUSES, "origin": tuple(ORIGINS)}
+_LARGEST_NUMBER = 10**11  # far above any id or count, and a time that can still be shown as a date
+_BLACKLISTED = "rows with a blacklisted word"
+
+
+@contextmanager
+def scratch_folder(beside: Path) -> Iterator[Path]:
+    """Inside the storage folder, which is private and on the same disk."""
+    with tempfile.TemporaryDirectory(prefix="staging-", dir=private_folder(beside)) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def scratch_vault(beside: Path) -> Iterator[Vault]:
+    with scratch_folder(beside) as folder, closing(Vault(folder)) as vault:
+        yield vault
+
+
+def stage_export(path: Path, staged: Database, vault: Vault) -> Counter[str]:
+    """Load an export through the gates of `vault`. Returns what was left out, by reason."""
+    lines = Lines(path)
+    rows = iter(lines)
+    if next(rows, {}).get(tables.MARK) != tables.VERSION:
+        raise InputError(f"{path} was exported by a newer claude-mem: upgrade, then import it again")
+    loader = _Loader(staged, vault)
+    closed = False
+    with staged.write(durable=False):
+        for row in rows:
+            closed = tables.ROWS in row and "table" not in row
+            if not closed:
+                loader.load(row)
+        # Written again through the store's own function, which derives their fingerprints and importance.
+        memories.put(staged, memories.select(staged, "1"))
+    if not closed:
+        loader.skipped["ends of exports that were cut short"] += 1
+    return loader.skipped + lines.skipped
+
+
+class _Loader:
+    def __init__(self, staged: Database, vault: Vault) -> None:
+        self.staged = staged
+        self.vault = vault
+        self.skipped: Counter[str] = Counter()
+        self.columns = {name: tables.columns(staged, name) for name in TABLES}
+        self.gate_of = cache(self._gate_of)
+
+    def load(self, row: Row) -> None:
+        name = row.get("table")
+        if not isinstance(name, str) or name not in TABLES:
+            self.skipped["rows of an unknown kind"] += 1
+            return
+        try:
+            if (values := self._cleaned(name, row)) is None:
+                self.skipped[_BLACKLISTED] += 1
+                return
+            if name == "memories":
+                values |= {"fingerprint": "", "importance": 0}
+            query = f"INSERT INTO {name} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+            self.staged.connection.execute(query, list(values.values()))
+        except (sqlite3.IntegrityError, ValueError, TypeError, RecursionError):
+            self.skipped["rows that are malformed or belong to a skipped one"] += 1
+
+    def _cleaned(self, name: str, row: Row) -> dict[str, Any] | None:
+        table = TABLES[name]
+        values = {column: row[column] for column in self.columns[name] if column in row}
+        if not values:
+            raise ValueError(name)
+        gate = self.gate_of(*((table.parent[1], values.get(table.parent[0])) if table.parent else (None, None)))
+        for column, value in values.items():
+            if value is None:
+                continue
+            if column in table.json:
+                if not isinstance(value, list if name == "injections" else dict):
+                    raise TypeError(column)
+                values[column] = json.dumps(map_texts(value, lambda text: gate.clean(text) or ""), ensure_ascii=False)
+                continue
+            if type(value) not in _PYTHON_TYPES[self.columns[name][column]] or not _is_valid(name, column, row):
+                raise ValueError(column)
+            if column in table.texts and value:
+                values[column] = gate.clean(value) or ""
+                if not values[column] and column in ("text", "path", *table.key):
+                    return None
+        return values
+
+    def _gate_of(self, table: str | None, key: Any) -> Gate:
+        """The gate of the project that a row of `table` belongs to: a project may have a blacklist of its own."""
+        if table not in (None, "projects"):
+            return self.gate_of("projects", self.staged.value(f"SELECT project FROM {table} WHERE id = ?", [key]))
+        exported = next(iter(projects.select(self.staged, "id = ?", (key,))), Project("", "", None))
+        aliases = projects.aliases_of(self.staged, exported.id)
+        return Workspace(self.vault, counterpart(self.vault.store, exported, aliases) or exported).gate
+
+
+def _is_valid(table: str, column: str, row: Row) -> bool:
+    """Beyond its type, what other code takes for granted about a value."""
+    value = row[column]
+    if not isinstance(value, str):
+        return bool(abs(value) < _LARGEST_NUMBER)
+    if column == "id":
+        # A project's id names a folder.
+        return re.fullmatch(r"[0-9a-z]{4,40}", value) is not None
+    if table == "tombstones" and column == "digest" and row.get("kind") == tombstones.PHRASE:
+        return re.fullmatch(r"[0-9]{1,4}:[0-9]{1,9}:[0-9a-f]+", value) is not None
+    return table != "memories" or value in _ALLOWED.get(column, (value,))
+
+
+def counterpart(store: Database, project: Project, aliases: list[str]) -> Project | None:
+    """The project of `store` that is the same as another store's."""
+    for known in projects.select(store, "id = ?", (project.id,)):
+        return known
+    remotes = [alias for alias in aliases if alias.startswith("remote:")]
+    for alias in remotes + aliases:
+        owner = projects.by_alias(store, alias)
+        # Two machines may keep different repositories at the same path.
+        if owner and (alias in remotes or not (remotes and projects.aliases_of(store, owner.id, "remote:"))):
+            return owner
+    return None
