@@ -10,6 +10,7 @@ from claude_mem import projects
 from claude_mem.workspace import Vault, Workspace
 
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache" / "uv"))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -54,3 +55,11 @@ def memory(project):
 
     with Memory(project=project) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session", autouse=True)
+def encoders_on_disk():
+    from claude_mem.search.encoders import Encoders
+    from claude_mem.settings import Settings
+
+    Encoders(Settings()).download()

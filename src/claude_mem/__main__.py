@@ -9,6 +9,11 @@ def main() -> None:
         from claude_mem.clients.hook_command import run
 
         run(sys.argv[2:])
+    if sys.argv[1:2] == ["native-host"]:  # Chrome adds arguments of its own
+        from claude_mem.clients import chrome_host
+
+        chrome_host.run()
+        return
     from claude_mem.cli.main import cli
 
     cli(prog_name="claude-mem")

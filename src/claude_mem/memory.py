@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,13 +17,13 @@ from claude_mem.errors import InputError, NotFoundError, StoreError
 from claude_mem.records import (
     SOURCES,
     STATUSES,
-    TYPES,
-    Filters,
     Hit,
     Project,
     Record,
     Revision,
+    When,
     choice,
+    parse_filters,
     timestamp,
 )
 from claude_mem.settings import storage_root
@@ -43,7 +42,6 @@ if TYPE_CHECKING:
     from claude_mem.sync.replica import Replica
     from claude_mem.transfer.archive import Archive
 
-When = datetime | str | float | None
 Place = str | os.PathLike[str] | Project | None
 MOST_HITS = 1_000
 
@@ -111,7 +109,7 @@ class Memory:
         )
 
     def _current(self) -> Workspace:
-        """The workspace, after taking in what the person typed into CLAUDE.md. A store that is only readable serves as it is."""
+        """The workspace, after taking in edits to CLAUDE.md. A store that can only be read serves as it is."""
         workspace = self.workspace
         try:
             self.problems = markdown.refresh(workspace)
@@ -189,6 +187,48 @@ class Memory:
 
         return LiveConversation(self.workspace, key, client, transcript, unattended)
 
+    def launch_folder(self, transcript: str) -> str | None:
+        """Where the conversation with this transcript was first seen."""
+        from claude_mem.capture import intake
+
+        cursor = intake.find_cursor(self.vault.store, transcript)
+        return cursor.cwd if cursor else None
+
+    def witness(self) -> Witness:
+        from claude_mem.curate.trust import latest_witness
+
+        return latest_witness(self.workspace)
+
+    # Background work
+
+    def curate(self, deadline: float | None = None) -> None:
+        """Extract from the history that has been captured but not yet read. `deadline` is in monotonic time."""
+        from claude_mem.curate import extract
+
+        extract.extract_unread(self.vault, deadline)
+        self._current()
+
+    def extract_by_model(self, ended: Sequence[str] = ()) -> None:
+        from claude_mem.curate import extract
+
+        extract.extract_by_model(self.workspace, ended)
+
+    def maintain(self, deadline: float, pause: Callable[[], object] = lambda: True) -> bool:
+        """Catch up, extract, embed, back up and sync until `deadline`. True when nothing is left."""
+        from claude_mem import upkeep
+
+        with self.vault.store.patient(30.0):
+            return self.workspace.settings.incognito or upkeep.maintain(self.workspace, deadline, pause)
+
+    def warm_up(self) -> None:
+        from claude_mem import upkeep
+
+        upkeep.warm_up(self.workspace)
+
+    def report_trouble(self, line: str) -> None:
+        """Shown by `status` and at the next session start, until background work succeeds."""
+        self.vault.store.all("INSERT OR REPLACE INTO meta VALUES ('trouble', ?)", [line])
+
     # Finding
 
     def list(
@@ -204,13 +244,17 @@ class Memory:
         """Pinned memories, then the newest. A status of None or "all" gives every one."""
         wanted = None if status in (None, "all") else choice(status or "", STATUSES, "status")
         workspace = self._current()
-        filters = _filters(type, tag, since, until)
+        filters = parse_filters(type, tag, since, until)
         return memories.listed(workspace.store, workspace.project.id, wanted, filters, -1 if limit is None else limit)
 
     def get(self, id: str) -> Record:
         """By its id, or an unambiguous start of it."""
         workspace = self._current()
         return memories.get(workspace.store, workspace.project.id, id)
+
+    def rivals(self, record: Record) -> builtins.list[Record]:
+        """The active memories that `record` may contradict."""
+        return memories.rivals(self.vault.store, self.project.id, record)
 
     def revisions(self, id: str) -> builtins.list[Revision]:
         return memories.revisions(self.vault.store, self.get(id).id)
@@ -238,7 +282,7 @@ class Memory:
             raise InputError("The query must be text")
         if not isinstance(limit, int) or not 0 <= limit <= MOST_HITS:
             raise InputError(f"The number of hits must be from 0 to {MOST_HITS:,}")
-        source, filters = choice(source, SOURCES, "source"), _filters(type, tag, since, until)
+        source, filters = choice(source, SOURCES, "source"), parse_filters(type, tag, since, until)
         workspace = self._current()
         return workspace.index.search(
             query, project=workspace.project.id, limit=limit, source=source, filters=filters, now=timestamp(now)
@@ -392,15 +436,3 @@ class Memory:
         from claude_mem.transfer.archive import Archive
 
         return Archive(self._current())
-
-
-def _filters(type: str | None, tag: str | None, since: When, until: When) -> Filters:
-    """An `until` that is a bare date takes in that whole day."""
-    if isinstance(until, str) and len(until) <= len("2027-01-31"):
-        until = datetime.fromtimestamp(timestamp(until)).replace(hour=23, minute=59, second=59, microsecond=999_999)
-    return Filters(
-        choice(type, TYPES, "type") if type else None,
-        tag.strip().lstrip("#").lower() if tag else None,
-        None if since is None else timestamp(since),
-        None if until is None else timestamp(until),
-    )

@@ -32,7 +32,10 @@ ORIGINS = {
 # These cannot be pinned, global or shared, nor replace the person's memories, until the person approves them.
 UNVERIFIED_ORIGINS = ("note", "imported", "teammate")
 
+LOST_IN_SYNC = "lost in sync"  # the `change` of a revision whose text lost to a concurrent edit
+
 DAY = 86_400.0
+When = datetime | str | float | None
 
 
 def day_of(at: float) -> str:
@@ -44,7 +47,7 @@ def iso_time(at: float | None) -> str | None:
     return None if at is None else datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
 
 
-def timestamp(when: datetime | str | float | None) -> float:
+def timestamp(when: When) -> float:
     """Seconds since the epoch; None is now, and a naive time is local."""
     if when is None:
         return time.time()
@@ -194,3 +197,15 @@ class Hit(NamedTuple):
     message_id: str | None = None
     session: str | None = None
     why: Mapping[str, float] = {}  # each signal's share of the score
+
+
+def parse_filters(type: str | None, tag: str | None, since: When, until: When) -> Filters:
+    """An `until` that is a bare date takes in that whole day."""
+    if isinstance(until, str) and len(until) <= len("2027-01-31"):
+        until = datetime.fromtimestamp(timestamp(until)).replace(hour=23, minute=59, second=59, microsecond=999_999)
+    return Filters(
+        choice(type, TYPES, "type") if type else None,
+        tag.strip().lstrip("#").lower() if tag else None,
+        None if since is None else timestamp(since),
+        None if until is None else timestamp(until),
+    )

@@ -149,13 +149,13 @@ def save_setting(root: Path, name: str, text: str | None, project_root: str | No
         del table[name]
     else:
         value = parse_setting(name, Settings._field_defaults.get(name) if text is None else text, "the command")
-        if name == "sync_url" and _holds_password(value):
+        if name == "sync_url" and holds_password(value):
             raise InputError("sync_url must not hold the password: put it in ~/.pgpass or PGPASSWORD")
         if text is not None:
             table[name] = list(value) if isinstance(value, tuple) else value
     write_atomically(path, tomlkit.dumps(document))
 
 
-def _holds_password(url: str) -> bool:
+def holds_password(url: str) -> bool:
     credentials, at, _ = url.partition("://")[2].rpartition("@")
     return bool(at and ":" in credentials) or "password" in url.lower()

@@ -8,6 +8,7 @@ from typing import Any
 from claude_mem.context.briefing import briefing
 from claude_mem.curate import markdown
 from claude_mem.records import as_json
+from claude_mem.search.health import health
 from claude_mem.settings import config_path
 from claude_mem.store import history
 from claude_mem.store.database import on_network_drive
@@ -43,7 +44,7 @@ def status(workspace: Workspace, everything: bool, problems: Sequence[str]) -> d
         "config_file": str(config_path(workspace.vault.root)),
         "store_bytes": store.path.stat().st_size,
         "format_version": FORMAT_VERSION,
-        "search": _search_health(workspace),
+        "search": health(store, settings),
         "warnings": warnings,
     }
     if everything:
@@ -57,7 +58,3 @@ def status(workspace: Workspace, everything: bool, problems: Sequence[str]) -> d
 
         report["sync"] = Replica(workspace).status()
     return report
-
-
-def _search_health(workspace: Workspace) -> dict[str, Any]:
-    return workspace.index.health()

@@ -22,3 +22,16 @@ def clip(text: str, tokens: int) -> str:
     while kept and (excess := count_tokens(kept) + 2 - tokens) > 0:
         kept = kept[: -max(1, excess * 2 // 3)]
     return kept.rstrip() + "…"
+
+
+def excerpt(text: str, query: str, tokens: int) -> str:
+    """`tokens` of `text` on one line, starting a little before the longest piece of the query that it holds."""
+    flat = " ".join(text.split())
+    if count_tokens(flat) <= tokens:
+        return flat
+    words = query.lower()[:200].split()
+    pieces = words + [word[start : start + 2] for word in words if not word.isascii() for start in range(len(word) - 1)]
+    lowered = flat.lower()
+    found = next((at for piece in sorted(pieces, key=len, reverse=True) if (at := lowered.find(piece)) >= 0), 0)
+    lead = tokens if flat.isascii() else tokens // 4
+    return clip(flat if found <= lead else "…" + flat[found - lead :], tokens)

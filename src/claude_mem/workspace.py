@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import os
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,11 +34,10 @@ class Vault:
     def index(self) -> Index:
         from claude_mem.search.index import Index
 
-        index = Index(self.store, load_settings(self.root))
-        if self.download:
-            # Offline, search works on words, and `status` says so.
-            with suppress(ModelError):
-                index.encoders.download()
+        settings = load_settings(self.root)
+        index = Index(self.store, settings)
+        if self.download and index.encoders.missing:
+            _download_once(settings)
         return index
 
     def close(self) -> None:
@@ -91,6 +90,15 @@ class Workspace:
         from claude_mem.privacy import Gate
 
         return Gate(self.settings.blacklist)
+
+
+@cache
+def _download_once(settings: Settings) -> None:
+    """Offline, search works on words and `status` says so. An application must not wait again for each user."""
+    from claude_mem.search.encoders import Encoders
+
+    with suppress(ModelError):
+        Encoders(settings).download()
 
 
 def _folder_name(user: str) -> str:

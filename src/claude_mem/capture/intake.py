@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -160,11 +160,15 @@ def _cleaned(workspace: Workspace, turns: list[Turn], counts: Counter[str]) -> l
 
 
 def _gated(workspace: Workspace, value: Any) -> Any:
-    """Every text inside a JSON-like value, through the gate."""
+    return map_texts(value, lambda text: workspace.gate.clean(text) or "")
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON-like value with every text inside it changed."""
     if isinstance(value, str):
-        return workspace.gate.clean(value) or ""
+        return change(value)
     if isinstance(value, list):
-        return [_gated(workspace, item) for item in value]
+        return [map_texts(item, change) for item in value]
     if isinstance(value, dict):
-        return {key: _gated(workspace, item) for key, item in value.items()}
+        return {key: map_texts(item, change) for key, item in value.items()}
     return value

@@ -31,7 +31,12 @@ def open_memory() -> Memory:
     memory = root.with_resource(Memory(user=root.params.get("user"), download=False))
     if name := root.params.get("project"):
         memory = memory.for_project(projects.find(memory.vault.store, name))
-    root.call_on_close(lambda: [warn(problem) for problem in memory.problems])
+
+    @root.call_on_close
+    def report_problems() -> None:
+        for problem in memory.problems:
+            warn(problem)
+
     return memory
 
 

@@ -47,6 +47,8 @@ class LiveConversation:
             return Context()
         self._attempt(self._hear_missed_requests)
         self._attempt(self._refresh_files)
+        if trouble := self.workspace.store.value("SELECT value FROM meta WHERE key = 'trouble'"):
+            self.problems.append(f"Background work is failing: {trouble}")
         context = briefing(self.workspace, source, self.key)
         self._attempt(
             lambda: injections.record(self.workspace, self.key, "briefing", context, afresh=source != "resume")
@@ -77,23 +79,27 @@ class LiveConversation:
             self._attempt(lambda: injections.record(self.workspace, self.key, "recall", context))
         return context._replace(notices=_saved_notices(outcomes) if cleaned is not None else _refusal_notices(text))
 
-    def capture(self, seconds: float | None = None, others: int = 0) -> None:
-        """Read on in this conversation's transcript, and in as many `others` that hooks named last."""
-        vault, store = self.workspace.vault, self.workspace.store
-        deadline = None if seconds is None else time.monotonic() + seconds
-        if self.workspace.off and not intake.is_private(store, self.key):
+    def register(self, private: bool = False) -> None:
+        """Note where the transcript is, so that any later event can read it, or that it must never be read."""
+        store = self.workspace.store
+        if (private or self.workspace.off) and not intake.is_private(store, self.key):
             tombstones.bury(store, tombstones.SESSION, [self.key])
+        if self.transcript:
+            cursor = intake.find_cursor(store, self.transcript) or intake.Cursor(self.transcript, self.key, self.client)
+            cwd, unattended = cursor.cwd or self.workspace.folder, cursor.unattended or self.unattended
+            intake.save_cursor(store, cursor._replace(cwd=cwd, unattended=unattended, seen_at=time.time()))
+
+    def capture(self, seconds: float, others: int = 0) -> None:
+        """Read on in this conversation's transcript, and in as many `others` that hooks named last."""
+        vault, deadline = self.workspace.vault, time.monotonic() + seconds
+        with vault.store.write(durable=False):
+            self.register()
         if others:
             intake.catch_up(vault, others, deadline)
-        if not self.transcript:
-            return
-        known = intake.find_cursor(store, self.transcript)
-        cursor = known or intake.Cursor(self.transcript, self.key, self.client)
-        if not known or not known.cwd or time.time() - known.seen_at > 60 or self.unattended != known.unattended:
-            cursor = cursor._replace(cwd=cursor.cwd or self.workspace.folder, seen_at=time.time())
-            intake.save_cursor(store, cursor._replace(unattended=cursor.unattended or self.unattended))
-        if os.path.isfile(self.transcript):
+        if self.transcript and os.path.isfile(self.transcript):
             intake.read_transcript(vault, self.transcript, self.client, deadline)
+            # Some clients say only in the transcript that nobody is there.
+            self.unattended |= bool((cursor := intake.find_cursor(vault.store, self.transcript)) and cursor.unattended)
 
     @property
     def private(self) -> bool:

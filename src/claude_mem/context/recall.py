@@ -40,7 +40,8 @@ def recall(workspace: Workspace, prompt: str, session: str | None = None, heard:
     items = [Item(record.id, record.version, "said here") for record in heard]
     handed = set(in_view) | {record.id for record in heard}
     budget = Budget(workspace.settings.recall_tokens, INTRO)
-    lines, hits = [], []
+    lines: list[str] = []
+    hits: list[Hit] = []
 
     requests = sum(item.reason == REQUEST for one in past for item in one.items)
     request = _request(workspace, heard) if requests < MOST_REQUESTS else None
@@ -73,7 +74,8 @@ def _corrections(
     store, tokens = workspace.store, _item_tokens(workspace)
     changed = memories.select(
         store,
-        "row IN (SELECT row FROM json_each(?) AS told JOIN memories AS now ON now.id = told.key AND version != told.value)",
+        "row IN (SELECT row FROM json_each(?) AS told "
+        "JOIN memories AS now ON now.id = told.key AND version != told.value)",
         [json.dumps(in_view)],
     )
     for old in changed:
@@ -129,11 +131,12 @@ def _request(workspace: Workspace, heard: Sequence[Record]) -> _Line | None:
     for record in heard:
         rivals = memories.rivals(workspace.store, workspace.project.id, record)[:2]
         names = ", ".join(f'{rival.id} "{_brief(rival.text)}"' for rival in rivals)
+        said = f'"{_brief(record.text)}"'
         if record.status == "candidate":
-            line = f'If "{_brief(record.text)}" holds beyond this task, call `remember` with it and the user\'s words as quote.'
+            line = f"If {said} holds beyond this task, call `remember` with it and the user's words as quote."
             line += f" It might replace {names}: if so, pass that id as replaces." if rivals else ""
         elif rivals:
-            line = f'If "{_brief(record.text)}" corrects {names}, call `remember` with it, its quote and that id as replaces.'
+            line = f"If {said} corrects {names}, call `remember` with it, its quote and that id as replaces."
         else:
             continue
         return _Line(line, [Item(record.id, record.version, REQUEST)])

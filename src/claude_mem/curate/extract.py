@@ -132,7 +132,7 @@ def reconstruct(workspace: Workspace) -> None:
         extracted = memories.select(
             store,
             f"project = ?1 AND scope = 'project' AND origin IN ({origins}) AND NOT curated AND NOT pinned "
-            "AND status != 'superseded' AND NOT EXISTS (SELECT 1 FROM memories AS older WHERE older.superseded_by = memories.id) "
+            "AND status != 'superseded' AND id NOT IN (SELECT superseded_by FROM memories WHERE superseded_by NOTNULL) "
             "AND EXISTS (SELECT 1 FROM sessions JOIN turns ON turns.session = sessions.id WHERE key = memories.session "
             "AND sessions.project = ?1 AND instr(turns.text, memories.quote))",
             [project],

@@ -18,6 +18,7 @@ from claude_mem.workspace import Workspace
 
 RESTATED_SHARE = 0.7  # of a memory's terms, in a sentence that says the same thing
 ECHOED_SHARE = 0.5  # the same, in what Claude said while it had the memory in view
+_IN_REACH = "(?1 IS NULL OR project = ?1)"
 # Codes, numbers and names: one of them is enough to give a memory away.
 _VALUE = re.compile(r"(?=[\w-]*\d)\w[\w-]{3,}|(?<=[a-z,] )[A-Z][\w-]{3,}|\b[A-Z][A-Z_-]{4,}", re.ASCII)
 
@@ -27,6 +28,7 @@ class Erasure(NamedTuple):
 
     records: Sequence[Record] = ()
     turns: int = 0
+    passages: int = 0
 
 
 def erase(workspace: Workspace, records: Sequence[Record]) -> Erasure:
@@ -50,7 +52,7 @@ def matching(workspace: Workspace, text: str) -> Erasure:
     )
     ids = dict.fromkeys(memory_id for memory_id, held in store.all(query, [project]) if _holds(held, needle))
     turns = sum(_holds(row[3], needle) for row in _turns(workspace, project))
-    return Erasure(memories.by_ids(store, ids), turns)
+    return Erasure(memories.by_ids(store, ids), turns, len(_chunks(workspace, needle)))
 
 
 def erase_matching(workspace: Workspace, text: str) -> Erasure:
@@ -68,6 +70,10 @@ def erase_matching(workspace: Workspace, text: str) -> Erasure:
         _rewrite_history(workspace, workspace.project.id, lambda held, _session, _role: rewrite(held))
         _erase_records(workspace, found.records)
         bury_phrases(workspace.store, [text])
+        for chunk, *texts in _chunks(workspace, needle):
+            edited = [*(pattern.sub(MARK, held) for held in texts), chunk]
+            workspace.store.all("UPDATE chunks SET text = ?, title = ?, body = ? WHERE id = ?", edited)
+            workspace.store.all("DELETE FROM passage_vectors WHERE chunk = ?", [chunk])
     wipe(workspace)
     return found
 
@@ -110,7 +116,7 @@ def erase_session(workspace: Workspace, prefix: str) -> Erasure:
 
 
 def wipe(workspace: Workspace) -> None:
-    """After rows were deleted: clear their traces from the Markdown files, the index, the backups and the free pages."""
+    """Clear the traces of deleted rows from the Markdown files, the index, the backups and the free pages."""
     markdown.refresh(workspace, everywhere=True)
     backups.renew(workspace.store)
     workspace.index.scrub()
@@ -129,7 +135,7 @@ def _holds(text: str, needle: str) -> bool:
 
 def _erase_records(workspace: Workspace, records: Sequence[Record]) -> Erasure:
     store = workspace.store
-    twins = "fingerprint = ? AND project IS ?"
+    twins = f"fingerprint = ? AND project IS ? AND NOT {memories.LIVE}"
     doomed = {
         twin.id: twin
         for record in records
@@ -200,7 +206,7 @@ def _turns(workspace: Workspace, project: str | None) -> list[tuple[int, str, st
 
 
 def _rewrite_history(workspace: Workspace, project: str | None, rewrite: Callable[[str, str | None, str], str]) -> int:
-    """Pass every turn, title and quote of a project, or with None of all projects, through `rewrite`."""
+    """Pass all that was said in a project, or with None in any, through `rewrite`. Returns how many turns changed."""
     store = workspace.store
     changed = []
     for turn_id, session, role, text, detail in _turns(workspace, project):
@@ -212,8 +218,21 @@ def _rewrite_history(workspace: Workspace, project: str | None, rewrite: Callabl
         ("sessions", "title", "key", "assistant"),
         ("memories", "quote", "session", "user"),
     ):
-        query = f"SELECT id, {column}, {session_column} FROM {table} WHERE {column} NOTNULL AND (?1 IS NULL OR project = ?1)"
+        query = f"SELECT id, {column}, {session_column} FROM {table} WHERE {column} NOTNULL AND {_IN_REACH}"
         rows = store.all(query, [project])
         edits = [(kept, row_id) for row_id, text, session in rows if (kept := rewrite(text, session, role)) != text]
         store.many(f"UPDATE {table} SET {column} = ? WHERE id = ?", edits)
+    for table, column, is_json in (("memory_files", "text", False), ("saved_sessions", "state", True)):
+        for row_id, held in store.all(f"SELECT rowid, {column} FROM {table} WHERE {_IN_REACH}", [project]):
+            value = json.loads(held) if is_json else held
+            if (kept := intake.map_texts(value, lambda text: rewrite(text, None, "assistant"))) != value:
+                stored = json.dumps(kept, ensure_ascii=False) if is_json else kept
+                store.all(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", [stored, row_id])
     return len(changed)
+
+
+def _chunks(workspace: Workspace, needle: str) -> list[tuple[int, str, str, str]]:
+    query = (
+        "SELECT chunks.id, text, title, body FROM chunks JOIN documents ON documents.id = document WHERE project = ?"
+    )
+    return [row for row in workspace.store.all(query, [workspace.project.id]) if _holds(" ".join(row[1:]), needle)]

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from claude_mem.curate.named_files import files_named
 from claude_mem.curate.reconcile import clean_tags, clean_text, reconcile_saved, supersede, with_expiry
 from claude_mem.errors import InputError
-from claude_mem.records import TYPES, Record, choice
+from claude_mem.records import LOST_IN_SYNC, TYPES, Record, choice
 from claude_mem.store import memories
 from claude_mem.workspace import Workspace
 
 NOT_STORED = "Not saved: the text holds a blacklisted word or is wholly <private>"
-LOST_IN_SYNC = "lost in sync"
 
 
 class ReviewItem(NamedTuple):

@@ -1,4 +1,4 @@
-"""Keeps each CLAUDE.md and the store in step, merging three ways: the file, the store, and what the file was made from."""
+"""Keeps each CLAUDE.md and the store in step, merging three ways: the file, the store, and what the file showed."""
 
 from __future__ import annotations
 
@@ -141,7 +141,7 @@ class _File:
                     manage.retire(self.workspace, record.id)
 
     def _base(self, page: Page) -> dict[str, int]:
-        """The versions that the person saw. Unknown when the heading comment is gone: then no line counts as deleted."""
+        """The versions that the person saw. Without the heading comment none is known, so none counts as deleted."""
         shown = self.store.value(
             "SELECT memories FROM renderings WHERE id = ? AND owner = ?", [page.rendering, self.owner]
         )

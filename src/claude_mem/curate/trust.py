@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from claude_mem.capture import intake
 from claude_mem.capture.forgotten import plain
 from claude_mem.curate.explicit import opens_with_request
 from claude_mem.curate.reconcile import Proposal
@@ -21,6 +22,17 @@ class Witness(NamedTuple):
     session: str | None
     unattended: bool = False
     prompts: Sequence[str] = ()
+    private: bool = False
+
+
+def latest_witness(workspace: Workspace) -> Witness:
+    """For a server that no hook calls: the conversation whose command hooks ran last in this folder."""
+    for cursor in intake.recent_cursors(workspace.store, 20):
+        if cursor.cwd == workspace.folder:
+            return Witness(
+                cursor.session, bool(cursor.unattended), (), intake.is_private(workspace.store, cursor.session)
+            )
+    return Witness(None)
 
 
 def _said(workspace: Workspace, witness: Witness) -> Iterator[tuple[str, str | None, bool]]:
@@ -28,8 +40,9 @@ def _said(workspace: Workspace, witness: Witness) -> Iterator[tuple[str, str | N
     for prompt in reversed(witness.prompts):
         yield prompt, witness.session, witness.unattended
     yield from workspace.store.all(
-        "SELECT text, key, unattended FROM turns JOIN sessions ON sessions.id = session WHERE role = 'user' AND session IN "
-        "(SELECT id FROM sessions WHERE project = ? ORDER BY active_at DESC LIMIT 20) ORDER BY turns.id DESC LIMIT ?",
+        "SELECT text, key, unattended FROM turns JOIN sessions ON sessions.id = session WHERE role = 'user' "
+        "AND session IN (SELECT id FROM sessions WHERE project = ? ORDER BY active_at DESC LIMIT 20) "
+        "ORDER BY turns.id DESC LIMIT ?",
         [workspace.project.id, TURNS_SEARCHED],
     )
 

@@ -146,6 +146,15 @@ class Database:
                 if connection.in_transaction:
                     connection.execute("ROLLBACK")
 
+    @contextmanager
+    def patient(self, seconds: float) -> Iterator[None]:
+        """Wait that long for a lock, in this thread and for now."""
+        self.all(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            self.all(f"PRAGMA busy_timeout = {int(self.patience * 1000)}")
+
     def scrub(self) -> None:
         """Rewrite the file and empty its log, so that deleted text is gone from the bytes on disk."""
         self.all("VACUUM")

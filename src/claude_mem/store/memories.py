@@ -28,8 +28,8 @@ _PINNED_DAYS = 100_000
 _IS_PINNED = f"{VISIBLE} AND status = 'active' AND importance > {_PINNED_DAYS}"  # which the index can answer
 
 
-def new_id() -> str:
-    return "m" + "".join(_ID_LETTERS[byte % 32] for byte in os.urandom(10))
+def new_id(seed: bytes | None = None) -> str:
+    return "m" + "".join(_ID_LETTERS[byte % 32] for byte in (seed or os.urandom(10))[:10])
 
 
 def fingerprint(text: str) -> str:
@@ -80,8 +80,8 @@ def get(store: Database, project: str, prefix: str) -> Record:
     return matches[0]
 
 
-def listed(store: Database, project: str, status: str | None, filters: Filters, limit: int = -1) -> list[Record]:
-    """The project's and the global memories, pinned ones first and then the newest."""
+def narrowed(project: str, status: str | None, filters: Filters) -> tuple[str, list[Any]]:
+    """An SQL condition for the project's and the global memories, with its parameters."""
     clauses = {
         VISIBLE: project,
         "status = ?": status,
@@ -91,8 +91,13 @@ def listed(store: Database, project: str, status: str | None, filters: Filters, 
         "at < ?": filters.until,
     }
     given = {clause: value for clause, value in clauses.items() if value is not None}
-    order = "ORDER BY pinned DESC, at DESC, row DESC LIMIT ?"
-    return select(store, f"{' AND '.join(given)} {order}", [*given.values(), limit])
+    return " AND ".join(given), list(given.values())
+
+
+def listed(store: Database, project: str, status: str | None, filters: Filters, limit: int = -1) -> list[Record]:
+    """Pinned memories first, then the newest."""
+    condition, parameters = narrowed(project, status, filters)
+    return select(store, f"{condition} ORDER BY pinned DESC, at DESC, row DESC LIMIT ?", [*parameters, limit])
 
 
 def most_important(store: Database, project: str | None, limit: int) -> list[Record]:

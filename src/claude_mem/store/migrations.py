@@ -20,11 +20,23 @@ BACKUPS = "backups"
 class Store(Database):
     """memory.db, brought to the current format when it is opened."""
 
+    _inode = 0
+
     def prepare(self, connection: sqlite3.Connection) -> None:
         version = self._known_version(connection)
         super().prepare(connection)
         if version < FORMAT_VERSION:
             self._migrate(connection)
+        self._inode = self._inode or self.path.stat().st_ino
+
+    def replaced(self) -> bool:
+        """Whether, since it was opened, the file was swapped for another or migrated by a newer claude-mem."""
+        try:
+            return bool(self._inode) and (
+                self.path.stat().st_ino != self._inode or self.value("PRAGMA user_version") != FORMAT_VERSION
+            )
+        except (OSError, StoreError):
+            return True
 
     def _known_version(self, connection: sqlite3.Connection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]

@@ -1,0 +1,155 @@
+"""Commands that read memories and history."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from claude_mem import records
+from claude_mem.cli.common import json_option, open_memory, print_json, print_table, say, warn
+from claude_mem.cli.memories import TYPE
+from claude_mem.records import Record, day_of
+from claude_mem.tokens import clip, excerpt
+
+
+def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--until", metavar="DATE", help="Up to and including this day."),
+        click.option("--since", metavar="DATE", help="From this day on, as 2027-01-31."),
+        click.option("--tag"),
+        click.option("--type", type=TYPE),
+    ):
+        command = option(command)
+    return command
+
+
+def _marks(record: Record, gone: list[str]) -> str:
+    marks = {
+        record.status: record.status != "active",
+        "pinned": record.pinned,
+        record.scope: record.scope != "project",
+        "unverified": not record.verified and not record.curated,
+        "conflict": record.conflicts,
+        "file gone": gone,
+    }
+    return ", ".join(mark for mark, applies in marks.items() if applies)
+
+
+@click.command("list")
+@click.option("--all", "everything", is_flag=True, help="Also candidates, and superseded and retired memories.")
+@_filter_options
+@json_option
+def list_(everything: bool, as_json: bool, **filters: Any) -> None:
+    """List this project's and the global memories."""
+    from claude_mem.curate.named_files import files_gone
+
+    memory = open_memory()
+    found = memory.list(None if everything else "active", **filters)
+    workspace = memory.workspace
+    if as_json:
+        print_json([records.as_json(one) | {"files_gone": files_gone(workspace, one)} for one in found])
+    elif found:
+        rows = [
+            (one.id, day_of(one.at), one.type, _marks(one, files_gone(workspace, one)), clip(one.text, 120))
+            for one in found
+        ]
+        print_table(("ID", "Date", "Type", "", "Memory"), rows)
+    else:
+        say(
+            "No memories match."
+            if any(filters.values())
+            else 'No memories yet: say "remember that ..." to Claude, or use `claude-mem add`.'
+        )
+
+
+@click.command()
+@click.argument("query")
+@click.option("-n", "--limit", type=int, default=10, show_default=True, help="Number of hits.")
+@click.option("--source", type=click.Choice(records.SOURCES), default="all", show_default=True)
+@_filter_options
+@click.option("--explain", is_flag=True, help="Show what each score is made of.")
+@json_option
+def search(query: str, limit: int, source: str, explain: bool, as_json: bool, **filters: Any) -> None:
+    """Search memories, history and documents, by words and by meaning."""
+    from claude_mem.curate.named_files import files_gone
+
+    memory = open_memory()
+    hits = memory.search(query, limit, source, **filters)
+    if as_json:
+        print_json([records.as_json(hit) for hit in hits])
+        return
+    rows = []
+    for hit in hits:
+        kind = hit.role or "document"
+        if hit.source == "memories":
+            record = memory.get(hit.id)
+            kind = ", ".join(filter(None, [record.type, _marks(record, files_gone(memory.workspace, record))]))
+        rows.append((hit.id, day_of(hit.at), kind, excerpt(hit.text, query, 70)))
+        if explain:
+            shares = sorted(hit.why.items(), key=lambda share: -abs(share[1]))
+            rows.append(
+                ("", "", f"{hit.score:.2f} =", " ".join(f"{value:+.2f} {name}" for name, value in shares if value))
+            )
+    if rows:
+        print_table(("ID", "Date", "From", "Text"), rows)
+    else:
+        say("Nothing found.")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show a memory or hit in full, with its revisions and the turns around it."""
+    detail = open_memory().show(id)
+    record = detail.record
+    if as_json:
+        lists: dict[str, Any] = {"turns": detail.turns, "revisions": detail.revisions, "replaced": detail.replaced}
+        shown = records.as_json(record) if record else {"id": detail.id, "text": detail.text}
+        print_json(shown | {name: [records.as_json(item) for item in items] for name, items in lists.items()})
+        return
+    if record or not detail.turns:
+        say(detail.text + "\n")
+    if record:
+        facts = {
+            "Id": record.id,
+            "Kind": f"{record.type}, {record.scope}, {record.status}" + (", pinned" if record.pinned else ""),
+            "Origin": f"{records.ORIGINS[record.origin]} {record.author or ''}".strip() + f", {day_of(record.at)}",
+            "Quote": record.quote,
+            "Session": record.session,
+            "Tags": ", ".join(record.tags),
+            "Expires": record.expires_at and day_of(record.expires_at),
+            "Replaced by": record.superseded_by,
+            "Replaces": "; ".join(f"{old.id} {clip(old.text, 40)}" for old in detail.replaced),
+            "May conflict": ", ".join(record.conflicts),
+        }
+        say("\n".join(f"{name + ':':14}{value}" for name, value in facts.items() if value))
+        if len(detail.revisions) > 1:
+            say()
+            print_table(
+                ("Version", "Date", "Change", "Text"),
+                [(v, day_of(at), what, text) for v, at, what, text in detail.revisions],
+            )
+    for turn in detail.turns:
+        click.secho(f"\nt{turn.id}  {turn.role}  {records.iso_time(turn.at)}", bold=True)
+        say(turn.text if f"t{turn.id}" == detail.id else clip(turn.text, 200))
+
+
+@click.command()
+@click.argument("prompt", required=False)
+@json_option
+def preview(prompt: str | None, as_json: bool) -> None:
+    """Show exactly what Claude would be handed: the briefing, or a prompt's recall."""
+    memory = open_memory()
+    context = memory.preview(prompt)
+    for notice in context.notices:
+        warn(notice)
+    if as_json:
+        items = [item._asdict() for item in context.items]
+        print_json({"text": context.text, "tokens": context.tokens, "items": items, "left_out": context.left_out})
+    elif context.text:
+        say(f"{context.text}\n\nAbout {context.tokens} tokens.")
+    else:
+        say(f"Nothing (0 tokens){f': memory is off here ({off})' if (off := memory.workspace.off) else ''}.")

@@ -1,0 +1,162 @@
+"""Checks the store and each installed client. Every failure names its fix."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from claude_mem import log
+from claude_mem.clients import installer, mishaps
+from claude_mem.clients.round_trip import hook_variables, round_trip
+from claude_mem.clients.wiring import SHARED_VARIABLES, Wiring, config_files, our_hooks
+from claude_mem.errors import ClaudeMemError, StoreError
+from claude_mem.memory import Memory
+from claude_mem.records import day_of
+from claude_mem.settings import load_settings, storage_root
+from claude_mem.store import backups
+
+PATIENCE = 3.0
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+def _check(name: str, test: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, test())
+    except OSError as error:
+        return Check(name, False, f"{error.filename}: {error.strerror}")
+    except Exception as error:
+        log.note(f"doctor: {name}", error)
+        return Check(name, False, log.explain(error))
+
+
+def examine() -> Iterator[Check]:
+    yield (settings := _check("Settings", _settings))
+    if not settings.ok:
+        return
+    with Memory(download=False, patience=PATIENCE) as memory:
+        yield (store := _check("Store", lambda: _store(memory)))
+        if store.ok:
+            yield _check("Models", lambda: _models(memory))
+            yield _check("Search index", lambda: _index(memory))
+            yield _check("Capture", lambda: _capture(memory))
+    found = False
+    for client in installer.CLIENTS:
+        if not (check := _check(client, lambda: _client(client))).ok or check.detail:  # noqa: B023
+            found = True
+            yield check
+    if not found:
+        yield Check(
+            "Clients", False, "None is wired up: run `claude-mem install` (not needed with the Claude Code plugin)"
+        )
+
+
+def _settings() -> str:
+    load_settings(storage_root())
+    return "valid"
+
+
+def _store(memory: Memory) -> str:
+    store = memory.vault.store
+    try:
+        if store.column("PRAGMA integrity_check(1)") != ["ok"]:
+            raise StoreError(f"{store.path} is damaged")
+        with store.write():
+            store.all("INSERT OR REPLACE INTO meta VALUES ('checked', hex(randomblob(4)))")
+    except StoreError as error:
+        if "damaged" not in str(error):
+            raise
+        backup = backups.newest(store)
+        fix = (
+            f"`claude-mem restore {backup}` brings back the backup of {day_of(backup.stat().st_mtime)}"
+            if backup
+            else ("No automatic backup exists: `claude-mem restore` your own, or move it away and `claude-mem import`")
+        )
+        raise StoreError(f"{store.path} is damaged, and was left as it is. {fix}") from error
+    store.all("PRAGMA wal_checkpoint(TRUNCATE)")
+    if os.name != "nt" and memory.vault.folder.stat().st_mode & 0o077:
+        memory.vault.folder.chmod(0o700)
+    if shutil.disk_usage(store.path).free < 2 * store.path.stat().st_size + 10_000_000:
+        raise StoreError(f"The disk of {store.path} is nearly full: free some space")
+    return f"{store.path} is whole and writable"
+
+
+def _models(memory: Memory) -> str:
+    encoders = memory.workspace.index.encoders
+    if encoders.missing:
+        raise ClaudeMemError(f"{', '.join(encoders.missing)} missing, so search is by words: run `claude-mem install`")
+    working = [
+        encoder.name
+        for encoder in (encoders.english, encoders.multilingual)
+        if encoder and len(encoder.encode(["test"]))
+    ]
+    return ", ".join(working) or "none is switched on, so search is by words"
+
+
+def _index(memory: Memory) -> str:
+    index = memory.workspace.index
+    try:
+        index.refresh()
+        memory.search("test")
+    except Exception:
+        index.rebuild()
+        return "was damaged, and has been rebuilt"
+    return "up to date"
+
+
+def _capture(memory: Memory) -> str:
+    mishaps.recover(memory)
+    memory.maintain(float("inf"))
+    report = memory.status()
+    if report["warnings"]:
+        raise ClaudeMemError(". ".join(report["warnings"]))
+    return f"off in this project ({report['off']})" if report["off"] else "up to date"
+
+
+def _client(client: str) -> str:
+    """Empty when the client is not wired up at all."""
+    if not installer.is_installed(client):
+        return ""
+    reinstall = f"run `claude-mem install --client {client}`"
+    file = config_files(client)[0]
+    table = installer.load(file.path)
+    hooks = dict(our_hooks(table))
+    if missing := [
+        event for event, _ in our_hooks(installer.applied(file, table, Wiring.here())) if event not in hooks
+    ]:
+        raise ClaudeMemError(f"The {', '.join(missing)} hook is missing from {file.path}: {reinstall}")
+    if table.get("disableAllHooks"):
+        raise ClaudeMemError(f"disableAllHooks is set in {file.path}: remove it")
+    if not (server := installer.server_entry(client)):
+        raise ClaudeMemError(f"The MCP server is missing from {config_files(client)[-1].path}: {reinstall}")
+    if mismatch := _mismatch(hooks, server):
+        raise ClaudeMemError(f"{mismatch}: {reinstall}")
+    try:
+        round_trip(hooks, server)
+    except ClaudeMemError as error:
+        raise ClaudeMemError(f"{error}: {reinstall}") from error
+    if client == "codex" and "trusted_hash" not in config_files(client)[-1].path.read_text(encoding="utf-8"):
+        raise ClaudeMemError("The hooks work, but Codex skips them until you trust them under /hooks")
+    return "a test memory was saved and read back through " + ("the hooks and the server" if hooks else "the server")
+
+
+def _mismatch(hooks: dict[str, dict[str, Any]], server: dict[str, Any]) -> str | None:
+    """Hooks do not see a variable that is set only on the server."""
+    on_server = server.get("env", {})
+    on_hooks = hook_variables(hooks["SessionStart"]) if hooks else on_server
+    for name in SHARED_VARIABLES:
+        if on_server.get(name, os.environ.get(name)) != on_hooks.get(name, os.environ.get(name)):
+            return f"The server and the hooks have a different {name}"
+    initial = on_server.get("CLAUDE_MEM_INITIAL_MEMORY")
+    if hooks and initial and initial != load_settings(storage_root()).initial_memory:
+        return "CLAUDE_MEM_INITIAL_MEMORY is set on the server only, where the hooks cannot see it"
+    stored_in = on_server.get("CLAUDE_MEM_STORAGE_DIR")
+    if stored_in and storage_root(stored_in) != storage_root():
+        return f"It uses the store {stored_in}, this shell {storage_root()}. Export CLAUDE_MEM_STORAGE_DIR, or else"
+    return None

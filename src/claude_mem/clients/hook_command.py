@@ -1,0 +1,91 @@
+"""`claude-mem hook`: one event on stdin. It always exits 0, within its own deadline."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import time
+from itertools import pairwise
+from typing import NoReturn
+
+from claude_mem import log
+from claude_mem.clients import hooks
+from claude_mem.context.render import Context
+from claude_mem.errors import ClaudeMemError, InputError
+from claude_mem.memory import Memory
+
+DEADLINE = 4.0  # the clients are told to wait longer than this
+CURATION_SECONDS = 0.3
+MAX_PAYLOAD_BYTES = 32_000_000
+_exiting = threading.Lock()
+
+
+def run(arguments: list[str]) -> NoReturn:
+    """Takes `--env NAME=VALUE`, since a hook's entry cannot set variables, and `--plugin`."""
+    events: list[hooks.Event] = []
+    timer = threading.Timer(
+        DEADLINE, lambda: _fail(events, ClaudeMemError("The hook ran out of time: run `claude-mem doctor`"))
+    )
+    timer.start()
+    try:
+        for flag, assignment in pairwise(arguments):
+            if flag == "--env":
+                name, _, value = assignment.partition("=")
+                os.environ[name] = value
+        if "--plugin" in arguments and _installed_directly():
+            _exit("")
+        try:
+            payload = json.loads(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            raise InputError("The hook's input is not valid JSON: run `claude-mem doctor`") from None
+        events.append(event := hooks.parse(payload))
+        memory = Memory(event.cwd or os.curdir, download=False, patience=hooks.PATIENCE)
+        started = time.monotonic()
+        reply = hooks.answer(memory, event)
+        if event.kind in (hooks.STOP, hooks.END) and not reply and time.monotonic() - started < hooks.PATIENCE:
+            _curate(memory.for_project(hooks.launch_folder(memory, event)), event)
+        _exit(reply)
+    except BaseException as error:
+        _fail(events, error)
+
+
+def _installed_directly() -> bool:
+    from claude_mem.clients.wiring import claude_code_is_wired
+
+    return claude_code_is_wired()
+
+
+def _curate(memory: Memory, event: hooks.Event) -> None:
+    """What the MCP server does in the background, for a conversation that has none or is ending."""
+    if memory.workspace.off:
+        return
+    memory.curate(time.monotonic() + CURATION_SECONDS)
+    if memory.workspace.settings.llm_extract:
+        import subprocess
+
+        # A model's answer takes longer than a hook may. The child makes the calls that are due, and exits.
+        ended = [event.session] if event.kind == hooks.END else []
+        command = [sys.executable, "-P", "-m", "claude_mem.clients.background", memory.project.id, *ended]
+        null = subprocess.DEVNULL
+        subprocess.Popen(command, stdin=null, stdout=null, stderr=null, start_new_session=True)
+
+
+def _fail(events: list[hooks.Event], error: BaseException) -> NoReturn:
+    reply = ""
+    try:
+        problem = hooks.failed(events[0], error) if events else log.explain(error)
+        reply = hooks.output(events[0] if events else None, Context(), [problem])
+    finally:
+        _exit(reply)
+
+
+def _exit(reply: str) -> NoReturn:
+    # Everything is committed. A normal exit would checkpoint the store and tear down the encoders, while Claude waits.
+    _exiting.acquire()
+    try:
+        sys.stdout.buffer.write(reply.encode("utf-8", "replace"))
+        sys.stdout.buffer.flush()
+    finally:
+        os._exit(0)

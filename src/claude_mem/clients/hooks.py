@@ -1,0 +1,122 @@
+"""Answers a client's hook event, whether it came to `claude-mem hook` or to the MCP server."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from claude_mem import log
+from claude_mem.clients import mishaps
+from claude_mem.context.render import Context
+from claude_mem.errors import InputError
+from claude_mem.memory import Memory
+
+START, PROMPT, STOP, END = "start", "prompt", "stop", "end"
+_KINDS = {
+    "SessionStart": START,
+    "UserPromptSubmit": PROMPT,
+    "BeforeAgent": PROMPT,
+    "Stop": STOP,
+    "AfterAgent": STOP,
+    "PreCompact": STOP,
+    "PreCompress": STOP,
+    "SessionEnd": END,
+}
+PATIENCE = 0.4  # seconds that a hook waits for a lock
+MOST_NOTICE_CHARACTERS = 450
+
+
+class Event(NamedTuple):
+    name: str
+    kind: str | None
+    session: str
+    client: str
+    transcript: str | None
+    cwd: str
+    source: str
+    prompt: str
+    unattended: bool
+
+
+def parse(payload: Any) -> Event:
+    """Raises InputError for anything but a hook's payload."""
+    if not isinstance(payload, Mapping) or not isinstance(payload.get("hook_event_name"), str):
+        raise InputError("The hook's input is not a hook event: run `claude-mem doctor`")
+
+    def text(name: str) -> str:
+        value = payload.get(name)
+        return value.encode("utf-8", "replace").decode() if isinstance(value, str) else ""
+
+    name, transcript, prompt = text("hook_event_name"), text("transcript_path"), text("prompt")
+    file_name = os.path.basename(transcript)
+    client = "codex" if file_name.startswith("rollout-") else "claude-code"
+    if name.endswith(("Agent", "Compress")) or (file_name.startswith("session-") and "timestamp" in payload):
+        client = "gemini"
+        # Gemini puts hook output, ours included, inside the person's prompt.
+        prompt = re.sub(r"\A(?:\s*<(hook|session)_context>.*?</\1_context>)+", "", prompt, flags=re.DOTALL).strip()
+    unattended = client == "claude-code" and (
+        os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+        or os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    )
+    session = text("session_id") or file_name.removesuffix(".jsonl") or "unknown"
+    source = text("source") or "startup"
+    return Event(name, _KINDS.get(name), session, client, transcript or None, text("cwd"), source, prompt, unattended)
+
+
+def launch_folder(memory: Memory, event: Event) -> str:
+    """A conversation belongs to the folder it was launched in, wherever it has moved since."""
+    if event.client == "claude-code" and (launched := os.environ.get("CLAUDE_PROJECT_DIR")):
+        return launched
+    just_launched = event.kind == START and event.source == "startup"
+    known = memory.launch_folder(event.transcript) if event.transcript and not just_launched else None
+    return known or event.cwd or os.getcwd()
+
+
+def answer(memory: Memory, event: Event) -> str:
+    """What to print for the client. It never raises and never holds a decision."""
+    if event.kind is None or event.prompt.lstrip().startswith("<task-notification>"):
+        return ""
+    context, problems = Context(), []
+    try:
+        memory = memory.for_project(launch_folder(memory, event))
+        live = memory.live(event.session, event.client, event.transcript, event.unattended)
+        if event.kind == START:
+            problems = mishaps.recover(memory)
+            context = live.start(event.source)
+        elif event.kind == PROMPT:
+            context = live.prompt(event.prompt)
+        else:
+            live.capture(seconds=0.5)
+        problems += live.problems
+        if live.failure:
+            raise live.failure
+    except Exception as error:
+        problems = [failed(event, error)]
+    log.debug(f"{event.name}: {len(context.items)} items, {context.tokens} tokens")
+    return output(event, context, problems)
+
+
+def failed(event: Event, error: BaseException) -> str:
+    """Log an error, note the conversation so that it is read once things work, and say what went wrong."""
+    log.note(f"{event.name} failed", error)
+    mishaps.note_missed(
+        event.session, event.client, event.transcript, os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
+    )
+    return log.explain(error)
+
+
+def output(event: Event | None, context: Context, problems: Sequence[str]) -> str:
+    reply: dict[str, Any] = {}
+    notices = list(context.notices)
+    # Nobody sees what is said as a conversation ends, so its one warning is not spent there.
+    session = event.session if event else os.environ.get("CLAUDE_CODE_SESSION_ID") or str(os.getppid())
+    if problems and not (event and event.kind == END) and mishaps.first_warning(session):
+        notices += problems
+    if event and context.text:
+        reply["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": context.text}
+    if notices:
+        reply["systemMessage"] = ("claude-mem: " + "\n".join(notices))[:MOST_NOTICE_CHARACTERS]
+    return json.dumps(reply, ensure_ascii=False) if reply else ""

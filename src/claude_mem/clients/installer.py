@@ -1,0 +1,153 @@
+"""Edits the clients' configuration files: only our own entries, all files checked before any is written."""
+
+from __future__ import annotations
+
+import copy
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from claude_mem.clients.wiring import SERVER, ConfigFile, Table, Wiring, config_files
+from claude_mem.errors import InputError
+from claude_mem.files import read_text, write_atomically
+from claude_mem.settings import storage_root
+
+CLIENTS = ("claude-code", "claude-desktop", "codex", "gemini")
+AUTO_MEMORY = "autoMemoryEnabled"
+
+
+def backup_of(path: Path) -> Path:
+    return path.with_name(path.name + ".before-claude-mem")
+
+
+def load(path: Path) -> Table:
+    """A missing or blank file is an empty table."""
+    import tomlkit
+
+    text = read_text(path) if path.exists() else ""
+    try:
+        table = tomlkit.parse(text) if path.name.startswith("config.toml") else json.loads(text.strip() or "{}")
+    except ValueError as error:
+        raise InputError(f"{path} cannot be parsed ({error}), so nothing was changed: fix it and try again") from error
+    if not isinstance(table, dict):
+        raise InputError(f"{path} does not hold an object, so nothing was changed: fix it and try again")
+    return table
+
+
+def _dump(path: Path, table: Any) -> str:
+    if path.suffix == ".toml":
+        return str(table.as_string())
+    indent = re.search(r"\n([ \t]+)\S", read_text(path)) if path.exists() else None
+    return json.dumps(table, ensure_ascii=False, indent=indent[1] if indent else 2) + "\n"
+
+
+def applied(file: ConfigFile, table: Table, wiring: Wiring | None) -> Table:
+    changed = copy.deepcopy(table)
+    try:
+        file.apply(changed, wiring)
+    except (AttributeError, TypeError, ValueError) as error:
+        cause = error if isinstance(error, ValueError) else "an entry has an unexpected shape"
+        raise InputError(
+            f"{file.path} cannot be edited ({cause}), so nothing was changed: fix it and try again"
+        ) from error
+    return changed
+
+
+class Change(NamedTuple):
+    """An edit to one file; no wiring means removal."""
+
+    file: ConfigFile
+    wiring: Wiring | None
+
+    def preview(self) -> list[str]:
+        """The lines that come and go. No others are shown, as these files also hold credentials."""
+        import difflib
+
+        before = load(self.file.path)
+        old, new = (
+            _dump(self.file.path, table).splitlines() for table in (before, applied(self.file, before, self.wiring))
+        )
+        kept = {line.rstrip(",") for line in old} & {line.rstrip(",") for line in new}
+        lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+        return [
+            line
+            for line in lines
+            if line[0] != "@" and not (line[1:].rstrip(",") in kept and re.search(r'": [^{\[]', line))
+        ]
+
+    def make(self) -> None:
+        # Read again: the client may have written the file while the user was deciding.
+        path, backup = self.file.path, backup_of(self.file.path)
+        before = load(path)
+        after = applied(self.file, before, self.wiring)
+        if self.wiring and path.exists() and (applied(self.file, before, None) == before or not backup.exists()):
+            write_atomically(backup, path.read_bytes().decode())
+        if not self.wiring and backup.exists() and _without_empties(load(backup)) == _without_empties(after):
+            _write(path, backup.read_bytes().decode())
+            backup.unlink()
+        elif not self.wiring and not after and not backup.exists() and not path.is_symlink():
+            path.unlink()
+        else:
+            _write(path, _dump(path, after))
+
+
+def _without_empties(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: kept for key, item in value.items() if (kept := _without_empties(item)) not in ({}, [])}
+
+
+def _write(path: Path, text: str) -> None:
+    write_atomically(path, text, path.stat().st_mode & 0o777 if path.exists() else 0o600)
+
+
+def plan(clients: Iterable[str], wiring: Wiring | None) -> list[Change]:
+    files = [file for client in clients for file in config_files(client)]
+    # A file that never names us has nothing to remove, whether or not it can be parsed.
+    files = [file for file in files if wiring or _mentions_us(file.path)]
+    return [Change(file, wiring) for file in files if applied(file, table := load(file.path), wiring) != table]
+
+
+def _mentions_us(path: Path) -> bool:
+    return path.exists() and bool(re.search(rb"claude[-_]mem", path.read_bytes()))
+
+
+def is_installed(client: str) -> bool:
+    return bool(plan([client], None))
+
+
+def server_entry(client: str) -> dict[str, Any] | None:
+    table = load(config_files(client)[-1].path)
+    entry: dict[str, Any] | None = table.get("mcp_servers" if client == "codex" else "mcpServers", {}).get(SERVER)
+    return entry
+
+
+def server_variables(clients: Iterable[str]) -> dict[str, str]:
+    """What the user set on a server entry by hand, where hooks cannot see it."""
+    plan(clients, Wiring.here())
+    return {
+        name: str(value) for client in clients for name, value in (server_entry(client) or {}).get("env", {}).items()
+    }
+
+
+def auto_memory_is_on() -> bool:
+    return load(config_files("claude-code")[0].path).get(AUTO_MEMORY) is not False
+
+
+def switch_auto_memory(on: bool) -> None:
+    """Turn Claude Code's own memory off, or back to what it was if it was we who turned it off."""
+    path, receipt = config_files("claude-code")[0].path, storage_root() / "auto-memory-was.json"
+    if on and not receipt.exists():
+        return
+    table = load(path)
+    if not on:
+        write_atomically(receipt, json.dumps(table.get(AUTO_MEMORY)))
+        table[AUTO_MEMORY] = False
+    elif table.get(AUTO_MEMORY) is False:
+        table[AUTO_MEMORY] = json.loads(receipt.read_bytes())
+        table = {key: value for key, value in table.items() if key != AUTO_MEMORY or value is not None}
+    _write(path, _dump(path, table))
+    if on:
+        receipt.unlink()

@@ -1,0 +1,236 @@
+"""Our entries in each client's configuration files, and how to tell them from other programs'."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, MutableMapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+SERVER = "claude-mem"
+HOOK_TOOL = "hook"
+HOOK_SECONDS = 10
+APPROVED_TOOLS = ("remember", "search", "show", "recall")
+SHARED_VARIABLES = ("CLAUDE_MEM_STORAGE_DIR", "HF_HOME", "XDG_CACHE_HOME")
+Table = MutableMapping[str, Any]
+
+
+class Wiring(NamedTuple):
+    """How a client starts us. Hooks and server get the same variables, so they share one store and one model cache."""
+
+    command: list[str]
+    env: dict[str, str]
+
+    @classmethod
+    def here(cls) -> Wiring:
+        import sysconfig
+
+        script = Path(sysconfig.get_path("scripts"), "claude-mem.exe" if os.name == "nt" else "claude-mem")
+        command = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "claude_mem"]
+        return cls(
+            command, {name: os.path.expanduser(os.environ[name]) for name in SHARED_VARIABLES if os.environ.get(name)}
+        )
+
+    def hook_line(self) -> list[str]:
+        return [
+            *self.command,
+            "hook",
+            *(word for name, value in self.env.items() for word in ("--env", f"{name}={value}")),
+        ]
+
+    def shell_hook(self, timeout: int) -> dict[str, Any]:
+        import shlex
+        import subprocess
+
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        return {"type": "command", "command": join(self.hook_line()), "timeout": timeout}
+
+    def server(self) -> dict[str, Any]:
+        return {
+            "command": self.command[0],
+            "args": [*self.command[1:], "mcp"],
+            **({"env": self.env} if self.env else {}),
+        }
+
+
+class ConfigFile(NamedTuple):
+    """`apply` puts our entries into the parsed file, or with no wiring takes them out."""
+
+    path: Path
+    apply: Callable[[Table, Wiring | None], None]
+    holds: str
+
+
+def is_our_hook(hook: Any) -> bool:
+    if not isinstance(hook, dict):
+        return False
+    if hook.get("type") == "mcp_tool":
+        return hook.get("server") == SERVER and hook.get("tool") == HOOK_TOOL
+    line = " ".join(map(str, [hook.get("command"), *(hook.get("args") or ())]))
+    # The npm package of the same name runs `claude-mem hook <client> <event>`, which this does not match.
+    return bool(re.search(r"""(?:^|[\\/\s'"])claude[-_]mem(?:\.exe)?['"]? hook(?: --env .*)?$""", line))
+
+
+def our_hooks(table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
+    for event, groups in table.get("hooks", {}).items():
+        for group in groups if isinstance(groups, list) else ():
+            yield from ((event, hook) for hook in group.get("hooks", ()) if is_our_hook(hook))
+
+
+def _set_hooks(table: Table, wanted: dict[str, dict[str, Any]]) -> None:
+    present = list(our_hooks(table))
+    if dict(present) == wanted and len(present) == len(wanted):
+        return
+    events = table.setdefault("hooks", {})
+    for event in dict(present):
+        for group in events[event]:
+            if any(map(is_our_hook, group.get("hooks", ()))):
+                group["hooks"] = [hook for hook in group["hooks"] if not is_our_hook(hook)] or None
+        events[event] = [group for group in events[event] if group.get("hooks", True) is not None]
+        _drop_if_empty(events, event)
+    for event, hook in wanted.items():
+        events.setdefault(event, []).append({"hooks": [hook]})
+    _drop_if_empty(table, "hooks")
+
+
+def _drop_if_empty(table: Table, key: str) -> None:
+    if key in table and not table[key]:
+        del table[key]
+
+
+def is_our_server(entry: Any) -> bool:
+    return isinstance(entry, dict) and list(entry.get("args") or ())[-1:] == ["mcp"]
+
+
+def _set_server(table: Table, key: str, entry: dict[str, Any] | None) -> None:
+    present = table.get(key, {}).get(SERVER)
+    if present is not None and not is_our_server(present):
+        if entry:
+            raise ValueError(f"it already has another program's server called {SERVER!r}")
+    elif entry:
+        # Variables that the user added stay, except those that must agree with the hooks.
+        ours = (*SHARED_VARIABLES, "CLAUDE_MEM_INITIAL_MEMORY")
+        env = {name: value for name, value in (present or {}).get("env", {}).items() if name not in ours}
+        wanted = {**entry, "env": env | entry.get("env", {})}
+        _drop_if_empty(wanted, "env")
+        if wanted != present:
+            table.setdefault(key, {})[SERVER] = wanted
+    elif present is not None:
+        del table[key][SERVER]
+        _drop_if_empty(table, key)
+
+
+def _set_allowed(table: Table, section: str, key: str, rules: list[str], on: bool) -> None:
+    present = table.get(section, {}).get(key, [])
+    wanted = (
+        present + [rule for rule in rules if rule not in present]
+        if on
+        else [rule for rule in present if rule not in rules]
+    )
+    if wanted != present:
+        table.setdefault(section, {})[key] = wanted
+        _drop_if_empty(table[section], key)
+        _drop_if_empty(table, section)
+
+
+def claude_code_hooks(command: dict[str, Any], server: str) -> dict[str, dict[str, Any]]:
+    """Prompts and stops go to the warm server. It is not connected yet at the start, nor any more at the end."""
+
+    def through_server(event: str, *own_fields: str) -> dict[str, Any]:
+        fields = {name: f"${{{name}}}" for name in ("session_id", "transcript_path", "cwd", *own_fields)}
+        call = {"server": server, "tool": HOOK_TOOL, "input": {"hook_event_name": event, **fields}}
+        return {"type": "mcp_tool", **call, "timeout": HOOK_SECONDS}
+
+    return {
+        "SessionStart": command,
+        "UserPromptSubmit": through_server("UserPromptSubmit", "prompt"),
+        "Stop": through_server("Stop"),
+        "SessionEnd": command,
+    }
+
+
+def _claude_code_settings(table: Table, wiring: Wiring | None) -> None:
+    hooks = {}
+    if wiring:
+        program, *arguments = wiring.hook_line()
+        hooks = claude_code_hooks(
+            {"type": "command", "command": program, "args": arguments, "timeout": HOOK_SECONDS}, SERVER
+        )
+    _set_hooks(table, hooks)
+    _set_allowed(table, "permissions", "allow", [f"mcp__{SERVER}__{tool}" for tool in APPROVED_TOOLS], bool(wiring))
+
+
+def _mcp_servers(table: Table, wiring: Wiring | None) -> None:
+    _set_server(table, "mcpServers", wiring.server() if wiring else None)
+
+
+def _codex_hooks(table: Table, wiring: Wiring | None) -> None:
+    events = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+    _set_hooks(table, dict.fromkeys(events, wiring.shell_hook(HOOK_SECONDS)) if wiring else {})
+
+
+def _codex_config(table: Table, wiring: Wiring | None) -> None:
+    tools = {tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS}
+    # Codex hands a server only the variables that are named.
+    entry = {**wiring.server(), "env_vars": ["CLAUDE_MEM_INCOGNITO"], "tools": tools} if wiring else None
+    _set_server(table, "mcp_servers", entry)
+
+
+def _gemini_settings(table: Table, wiring: Wiring | None) -> None:
+    events = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
+    _set_hooks(table, dict.fromkeys(events, wiring.shell_hook(HOOK_SECONDS * 1000)) if wiring else {})
+    _mcp_servers(table, wiring)
+    _set_allowed(table, "tools", "allowed", [f"mcp_{SERVER}_{tool}" for tool in APPROVED_TOOLS], bool(wiring))
+
+
+def _folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
+def desktop_folder(platform: str = sys.platform) -> Path:
+    if platform == "darwin":
+        return Path.home() / "Library" / "Application Support" / "Claude"
+    if platform == "win32":
+        # The Store (MSIX) build reads a redirected copy of %APPDATA%.
+        packages = sorted((_folder("LOCALAPPDATA", "~/AppData/Local") / "Packages").glob("Claude_*"))
+        return (
+            packages[0] / "LocalCache" / "Roaming" if packages else _folder("APPDATA", "~/AppData/Roaming")
+        ) / "Claude"
+    return _folder("XDG_CONFIG_HOME", "~/.config") / "Claude"
+
+
+def config_files(client: str) -> list[ConfigFile]:
+    if client == "claude-code":
+        return [
+            ConfigFile(
+                _folder("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json",
+                _claude_code_settings,
+                "hooks and tool approvals",
+            ),
+            ConfigFile(_folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json", _mcp_servers, "MCP server"),
+        ]
+    if client == "claude-desktop":
+        return [ConfigFile(desktop_folder() / "claude_desktop_config.json", _mcp_servers, "MCP server")]
+    if client == "codex":
+        home = _folder("CODEX_HOME", "~/.codex")
+        return [
+            ConfigFile(home / "hooks.json", _codex_hooks, "hooks"),
+            ConfigFile(home / "config.toml", _codex_config, "MCP server"),
+        ]
+    return [
+        ConfigFile(
+            _folder("GEMINI_CLI_HOME", "~") / ".gemini" / "settings.json", _gemini_settings, "hooks and MCP server"
+        )
+    ]
+
+
+def claude_code_is_wired() -> bool:
+    """Whether `install` has registered the hooks, in which case the plugin stays quiet."""
+    import json
+
+    try:
+        return any(our_hooks(json.loads(config_files("claude-code")[0].path.read_bytes())))
+    except (OSError, ValueError, AttributeError):
+        return False

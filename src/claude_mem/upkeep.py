@@ -1,0 +1,54 @@
+"""The work that nobody waits for. Any process may do it; a lock lets one at a time."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from filelock import FileLock, Timeout
+
+from claude_mem.capture import intake
+from claude_mem.curate import extract, markdown, reconcile
+from claude_mem.files import private_file
+from claude_mem.store import backups
+from claude_mem.workspace import Workspace
+
+STEP_SECONDS = 0.1
+
+
+def maintain(workspace: Workspace, deadline: float, pause: Callable[[], object]) -> bool:
+    """True when nothing is left. `pause` is called between short steps, so that the caller can give way to a prompt."""
+    vault, store = workspace.vault, workspace.store
+    try:
+        lock = FileLock(private_file(vault.folder / "upkeep.lock"), mode=0o600).acquire(blocking=False)
+    except Timeout:
+        return True
+    with lock:
+        intake.catch_up(vault, deadline=deadline)
+        reconcile.reconcile_deferred(workspace, limit=50)
+        for step in (partial(extract.extract_unread, vault), vault.index.refresh):
+            while pause() and not step(deadline=time.monotonic() + STEP_SECONDS):
+                if time.monotonic() > deadline:
+                    return False
+        markdown.refresh(workspace)
+        backups.take_if_due(store)
+    extract.extract_by_model(workspace)
+    if workspace.settings.sync_url:
+        from claude_mem.sync.replica import Replica
+
+        Replica(workspace).sync_if_due()
+    if store.value("SELECT 1 FROM meta WHERE key = 'trouble'"):
+        store.all("DELETE FROM meta WHERE key = 'trouble'")
+    return time.monotonic() < deadline
+
+
+def warm_up(workspace: Workspace) -> None:
+    """Load all that a prompt needs, so the first is as quick as the rest and an upgrade on disk cannot mix versions."""
+    from claude_mem.context import briefing, detail, handoff, live, recall  # noqa: F401
+    from claude_mem.curate import forget, notes, trust  # noqa: F401
+    from claude_mem.curate.detect import detect
+
+    sample = workspace.gate.clean("We always deploy from the main branch.") or ""
+    detect([sample], workspace.index.encoders)
+    recall.recall(workspace, sample)

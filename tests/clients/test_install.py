@@ -1,0 +1,157 @@
+import json
+import tomllib
+
+import pytest
+from support.product import Chat, data, hook_process, run
+
+from claude_mem.clients.wiring import desktop_folder
+
+OTHER_HOOK = {"type": "command", "command": "npx claude-mem hook claude-code context"}
+THEIRS = {"hooks": {"SessionStart": [{"hooks": [OTHER_HOOK]}]}, "permissions": {"allow": [], "deny": ["Bash(rm:*)"]}}
+
+
+@pytest.fixture
+def settings(home, project):
+    path = home / ".claude" / "settings.json"
+    path.parent.mkdir()
+    path.write_bytes(json.dumps(THEIRS, indent=4).replace("\n", "\r\n").encode("utf-8-sig"))
+    return path
+
+
+def load(path):
+    return json.loads(path.read_bytes())
+
+
+def edit(path, change):
+    table = load(path)
+    change(table)
+    path.write_text(json.dumps(table))
+
+
+def test_installing_twice_and_uninstalling_gives_back_the_same_bytes_and_keeps_the_data(settings, home):
+    original = settings.read_bytes()
+    run("add", "Lint with ruff")
+    run("install", "--yes", "--no-auto-memory")
+    run("install", "--yes")
+    installed = load(settings)
+    assert [len(installed["hooks"][event]) for event in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")] == [
+        2,
+        1,
+        1,
+        1,
+    ]
+    assert sorted(installed["permissions"]["allow"]) == [
+        f"mcp__claude-mem__{tool}" for tool in ("recall", "remember", "search", "show")
+    ]
+    assert installed["autoMemoryEnabled"] is False
+    run("uninstall")
+    assert settings.read_bytes() == original
+    assert (list(settings.parent.iterdir()), (home / ".claude.json").exists()) == ([settings], False)
+    assert len(data("list")) == 1
+
+
+def test_uninstall_keeps_what_the_user_changed_since(settings):
+    run("install", "--yes")
+    edit(settings, lambda table: table.update(model="opus"))
+    run("uninstall")
+    assert load(settings) == {"hooks": THEIRS["hooks"], "permissions": {"deny": ["Bash(rm:*)"]}, "model": "opus"}
+
+
+@pytest.mark.parametrize(
+    "text", ['{"mcpServers": {},}', "[]", '{"mcpServers": 3}', '{"mcpServers": {"claude-mem": {"command": "node"}}}']
+)
+def test_one_file_that_cannot_be_edited_leaves_every_file_untouched(settings, home, text):
+    original = settings.read_bytes()
+    (home / ".claude.json").write_text(text)
+    assert ".claude.json" in run("install", "--yes", fails=True)
+    assert (settings.read_bytes(), (home / ".claude.json").read_text()) == (original, text)
+
+
+def test_install_shows_its_changes_without_others_secrets_and_waits_for_consent(settings, home):
+    original = settings.read_bytes()
+    (home / ".claude.json").write_text('{"primaryApiKey": "made-up-key"}')
+    shown = run("install", input="n\n", fails=True)
+    assert ("UserPromptSubmit" in shown, "made-up-key" in shown, settings.read_bytes()) == (True, False, original)
+
+
+def test_install_asks_about_auto_memory_and_offers_the_import(settings, project):
+    Chat(project).write("We chose the blue logo")
+    assert "separate copies" in run("install", input="y\ny\ny\n")
+    assert (load(settings)["autoMemoryEnabled"], data("status")["turns"]) == (False, 2)
+
+
+def test_a_linked_settings_file_stays_a_link(settings, home):
+    settings.rename(home / "dotfile.json")
+    settings.symlink_to(home / "dotfile.json")
+    run("install", "--yes")
+    assert settings.is_symlink()
+    assert "Stop" in load(home / "dotfile.json")["hooks"]
+
+
+def test_hooks_get_the_store_and_initial_memory_that_were_set_on_the_server(settings, home, project, monkeypatch):
+    env = {"CLAUDE_MEM_STORAGE_DIR": str(home / "记忆 store"), "CLAUDE_MEM_INITIAL_MEMORY": "I am a data engineer"}
+    (home / ".claude.json").write_text(
+        json.dumps({"mcpServers": {"claude-mem": {"command": "x", "args": ["mcp"], "env": env}}})
+    )
+    run("install", "--yes")
+    for name in env:
+        monkeypatch.delenv(name, raising=False)
+    arguments = load(settings)["hooks"]["SessionStart"][1]["hooks"][0]["args"][1:]
+    assert "data engineer" in hook_process(json.dumps(Chat(project).payload("SessionStart")).encode(), *arguments)
+    assert (home / "记忆 store" / "memory.db").exists()
+
+
+def test_doctor_passes_after_install_and_names_each_fault(settings, home):
+    assert "claude-mem install" in run("doctor", fails=True)
+    run("install", "--yes")
+    assert "saved and read back" in run("doctor")
+    assert data("status", "--all")["memories"] == 0
+
+    edit(settings, lambda table: table["hooks"].pop("Stop"))
+    assert "The Stop hook is missing" in run("doctor", fails=True)
+    run("install", "--yes")
+    edit(
+        home / ".claude.json",
+        lambda table: table["mcpServers"]["claude-mem"]["env"].update(CLAUDE_MEM_STORAGE_DIR="/other"),
+    )
+    assert "different CLAUDE_MEM_STORAGE_DIR" in run("doctor", fails=True)
+    edit(home / ".claude.json", lambda table: table["mcpServers"]["claude-mem"]["env"].pop("CLAUDE_MEM_STORAGE_DIR"))
+    edit(settings, lambda table: table["hooks"]["SessionEnd"][0]["hooks"][0].update(command="/gone/claude-mem"))
+    assert "The SessionEnd hook does not work" in run("doctor", fails=True)
+
+
+def test_doctor_keeps_a_damaged_store_and_offers_the_backup_that_restores_it(memory, storage):
+    memory.add("Lint with ruff")
+    memory.maintain(float("inf"))
+    memory.close()
+    damaged = b"garbage!" * 12 + (storage / "memory.db").read_bytes()[96:]
+    (storage / "memory.db").write_bytes(damaged)
+    assert f"claude-mem restore {storage / 'backups' / 'daily.db'}" in run("doctor", fails=True)
+    assert (storage / "memory.db").read_bytes() == damaged
+    run("restore", storage / "backups" / "daily.db", "--yes")
+    assert len(data("list")) == 1
+
+
+def test_codex_keeps_its_comments_and_gets_its_file_back(home, project):
+    config = home / ".codex" / "config.toml"
+    config.parent.mkdir()
+    config.write_text(original := '# mine\nmodel = "x"\n\n[mcp_servers.other]\ncommand = "y"\n')
+    run("install", "--yes", "--client", "codex", "--client", "gemini")
+    assert config.read_text().startswith(original)
+    assert tomllib.loads(config.read_text())["mcp_servers"]["claude-mem"]["args"] == ["mcp"]
+    run("uninstall")
+    assert (config.read_text(), list(config.parent.iterdir()), list((home / ".gemini").iterdir())) == (
+        original,
+        [config],
+        [],
+    )
+
+
+def test_desktop_is_found_on_each_system_and_passes_doctor(home, project):
+    assert desktop_folder("darwin") == home / "Library/Application Support/Claude"
+    assert desktop_folder("win32") == home / "Claude"
+    (home / "Packages" / "Claude_abc").mkdir(parents=True)
+    assert desktop_folder("win32") == home / "Packages/Claude_abc/LocalCache/Roaming/Claude"
+    run("install", "--yes", "--client", "claude-desktop")
+    assert "claude-mem" in load(desktop_folder() / "claude_desktop_config.json")["mcpServers"]
+    assert "through the server" in run("doctor")

@@ -1,0 +1,94 @@
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support.product import Chat, bytes_on_disk, data, run, texts
+
+from claude_mem import Memory, NotFoundError
+
+
+@pytest.mark.parametrize(
+    ("prompt", "echo", "secret"),
+    [
+        ("Remember that the vault room is called Zanzibar.", "Got it. Zanzibar is where the vault is.", "anzibar"),
+        ("请记住：保险库的房间叫做琥珀苍鹭。", "好的。保险库的房间叫做琥珀苍鹭，我记住了。", "琥珀"),
+    ],
+)
+def test_a_memory_its_source_and_its_echoes_leave_the_disk_for_good(memory, project, storage, prompt, echo, secret):
+    first, second = Chat(project), Chat(project)
+    first.say("Please tidy the changelog")
+    first.say(prompt, answer=echo)
+    second.start()
+    second.say("Where do we meet?", answer=echo)
+    record = memory.list()[0]
+    memory.edit(record.id, record.text + " (top floor)")
+    memory.maintain(float("inf"))
+    assert secret.encode() in bytes_on_disk(storage / "backups")
+
+    run("forget", record.id, "--yes")
+    assert secret.encode() not in bytes_on_disk(storage)
+    first.fork()
+    run("import")
+    run("reconstruct", "--yes")
+    assert secret.encode() not in bytes_on_disk(storage)
+    assert "Please tidy the changelog" in texts(memory.search("changelog"))
+
+
+def test_a_transcript_first_read_after_the_forget_does_not_bring_it_back(memory, project, storage):
+    memory.forget(memory.add("The vault room is called Zanzibar").id)
+    Chat(project).write(
+        "Hi. Remember that the vault room is called Zanzibar.", at=datetime.now(UTC) - timedelta(days=2)
+    )
+    run("import")
+    assert memory.status()["turns"] == 2
+    assert b"anzibar" not in bytes_on_disk(storage)
+
+
+def test_the_person_can_state_a_forgotten_thing_again(memory, project):
+    memory.forget(memory.add("The vault room is called Zanzibar").id)
+    time.sleep(0.01)
+    assert "Saved" in Chat(project).say("Remember that the vault room is called Zanzibar").notice
+
+
+def test_matching_reaches_memories_history_and_documents_of_this_project_only(memory, project, home, storage):
+    memory.add("Quillfeather is our biggest customer")
+    memory.add("Lint with ruff")
+    Chat(project).say("Draft the mail. Send it to QUILLFEATHER today. Keep it short.")
+    (project / "notes.md").write_text("# Notes\n\nQuillfeather pays late.\n")
+    run("docs", "add", "notes.md")
+    run("forget", "--matching", "quillfeather", "--yes")
+    assert b"quillfeather" not in bytes_on_disk(storage).lower()
+    assert texts(memory.list()) == ["Lint with ruff"]
+    assert "Draft the mail. [forgotten] Keep it short." in texts(memory.search("draft the mail"))
+
+    with Memory(home) as other:
+        other.add("Quillfeather is a bird")
+        memory.forget(matching="Quillfeather")
+        assert len(other.list()) == 1
+
+
+def test_a_forgotten_conversation_takes_its_memories_and_stays_out(project, storage):
+    chat = Chat(project)
+    chat.say("Remember that the vault room is called Zanzibar.")
+    Chat(project).say("Please tidy the changelog")
+    run("forget", "--session", chat.id[:8], "--yes")
+    chat.write("More about Zanzibar")
+    run("import")
+    assert b"anzibar" not in bytes_on_disk(storage)
+    assert (data("list"), data("status")["turns"]) == ([], 2)
+
+
+def test_an_application_can_reuse_a_forgotten_session_id_in_another_project(memory, home):
+    memory.ingest([{"role": "user", "content": "hello"}], session="s1")
+    memory.forget(session="s1")
+    assert memory.for_project(home).ingest([{"role": "user", "content": "hello"}], session="s1") == 1
+
+
+def test_nothing_is_erased_without_consent_or_a_clear_target(memory):
+    record = memory.add("Lint with ruff")
+    assert "--yes" in run("forget", record.id, fails=True)
+    run("forget", record.id, input="n\n", fails=True)
+    run("forget", "--matching", " ", "--yes", fails=True)
+    with pytest.raises(NotFoundError):
+        memory.forget("m")
+    assert len(memory.list()) == 1

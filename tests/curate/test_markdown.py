@@ -1,0 +1,157 @@
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.product import Chat, bytes_on_disk, run, texts
+
+from claude_mem.curate import markdown_format
+from claude_mem.records import Record
+
+FACTS = ["Lint with ruff", "Invoices go out on Fridays", "部署前先备份数据库"]
+
+
+@pytest.fixture
+def file(memory):
+    for fact in FACTS:
+        memory.add(fact, type="project")
+    return Path(memory.status()["memory_file"])
+
+
+def read(file):
+    return file.read_text(encoding="utf-8")
+
+
+def without(text, words):
+    return "".join(line for line in text.splitlines(keepends=True) if words not in line)
+
+
+def active(memory):
+    return sorted(texts(memory.list()))
+
+
+def test_a_new_line_a_changed_line_and_a_deleted_line_take_effect_at_the_next_hook(memory, file, project):
+    edited = without(read(file), "Invoices").replace("with ruff", "with ruff only") + "- The logo is blue\n"
+    file.write_text(edited, encoding="utf-8")
+    briefing = Chat(project).start().context
+    assert ("ruff only" in briefing, "logo is blue" in briefing, "Invoices" in briefing) == (True, True, False)
+    revised = next(record for record in memory.list() if "ruff" in record.text)
+    assert texts(memory.revisions(revised.id)) == ["Lint with ruff", "Lint with ruff only"]
+    memory.accept(memory.list("retired")[0].id)
+    assert "Invoices" in read(file)
+
+
+def test_the_top_section_pins_and_unpins(memory, file):
+    line = next(line for line in read(file).splitlines(keepends=True) if "ruff" in line)
+    file.write_text(without(read(file), "ruff").replace("## Pinned\n", f"## Pinned\n{line}"), encoding="utf-8")
+    assert [record.text for record in memory.list() if record.pinned] == ["Lint with ruff"]
+    line = next(line for line in read(file).splitlines(keepends=True) if "ruff" in line)
+    file.write_text(without(read(file), "ruff") + line, encoding="utf-8")
+    assert (any(record.pinned for record in memory.list()), active(memory)) == (False, sorted(FACTS))
+
+
+def test_a_typed_correction_goes_through_the_reconciler(memory, file):
+    memory.add("The staging port is 8080")
+    file.write_text(read(file) + "- The staging port is 8443 now\n", encoding="utf-8")
+    assert active(memory) == sorted([*FACTS, "The staging port is 8443 now"])
+    assert "8080" not in read(file)
+
+
+def test_a_stale_buffer_loses_nothing_and_revives_nothing(memory, file, storage):
+    buffer = read(file)
+    ruff, invoices, backup = (next(record for record in memory.list() if record.text == fact) for fact in FACTS)
+    memory.add("The logo is blue")
+    memory.edit(ruff.id, "Lint with ruff and mypy")
+    memory.edit(invoices.id, "Invoices go out on Mondays")
+    memory.forget(backup.id)
+    for _ in range(2):
+        file.write_text(without(buffer, "Invoices") + "- Standup is at nine\n", encoding="utf-8")
+        kept = ["Invoices go out on Mondays", "Lint with ruff and mypy", "Standup is at nine", "The logo is blue"]
+        assert active(memory) == kept
+    assert "备份".encode() not in bytes_on_disk(file.parent)
+
+
+def test_a_line_changed_on_both_sides_keeps_both_as_a_conflict(memory, file):
+    buffer = read(file)
+    memory.edit(memory.search("ruff")[0].id, "Lint with ruff and mypy")
+    file.write_text(buffer.replace("Lint with ruff", "Format the docs by hand"), encoding="utf-8")
+    assert sorted(record.text for record in memory.list() if record.conflicts) == [
+        "Format the docs by hand",
+        "Lint with ruff and mypy",
+    ]
+
+
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda file: file.write_text(""), lambda file: file.write_text("# Notes\n")]
+)
+def test_a_missing_or_emptied_file_is_regenerated(memory, file, damage):
+    damage(file)
+    assert active(memory) == sorted(FACTS)
+    assert all(fact in read(file) for fact in FACTS)
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n- ", "\n* "),
+        lambda text: text.replace("\n- ", "\n\n1. "),
+        lambda text: text.replace("\n- ", "\n• "),
+        lambda text: re.sub(r" <!-- m.*-->", "", text),
+        lambda text: re.sub(r"<!--.*-->", "", text),
+        lambda text: text.replace("go out on ", "go out on\n  "),
+    ],
+)
+def test_a_file_saved_another_way_changes_no_memory(memory, file, resave):
+    before = memory.list("all")
+    file.write_bytes(resave(read(file)).encode())
+    assert memory.list("all") == before
+
+
+def test_free_paragraphs_and_short_lines_become_memories(memory, file):
+    paragraph = "The warehouse system is old and it only accepts uploads between two and\nfour in the morning."
+    file.write_text(
+        f"{read(file)}\n{paragraph}\n\n## My own heading\nThe logo is blue\nStandup is at nine\n", encoding="utf-8"
+    )
+    assert active(memory) == sorted([*FACTS, paragraph.replace("\n", " "), "The logo is blue", "Standup is at nine"])
+
+
+def test_a_file_in_another_encoding_is_left_alone_with_a_message(memory, file):
+    saved = (read(file) + "- The logo is blue\n").encode("utf-16")
+    file.write_bytes(saved)
+    assert "save it as UTF-8" in run("add", "Standup is at nine")
+    assert (file.read_bytes(), len(memory.list())) == (saved, 4)
+
+
+def test_a_secret_typed_into_the_file_is_removed_from_it(memory, file, storage):
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    file.write_text(f"{read(file)}- The bot signs in with {token}\n", encoding="utf-8")
+    assert len(memory.list()) == 4
+    assert token.encode() not in bytes_on_disk(storage)
+
+
+def test_the_global_file_makes_global_memories(memory):
+    file = Path(memory.status()["global_memory_file"])
+    file.write_text(read(file) + "- Call me Sam\n", encoding="utf-8")
+    assert [(record.text, record.scope) for record in memory.list()] == [("Call me Sam", "global")]
+
+
+PIECES = st.sampled_from(
+    ["\n", "\n\n", "- ", "# ", "```", "<!--", "-->", ">", " ", "1. ", "[x] ", "word", "数据", "---", "\t"]
+)
+
+
+@given(st.lists(st.lists(PIECES, max_size=8).map("".join).map(str.strip).filter(bool), max_size=4))
+def test_any_text_survives_rendering_and_parsing(wordings):
+    records = [
+        Record(f"m{number:010}", text, "context", "project", "active", "p") for number, text in enumerate(wordings)
+    ]
+    page = markdown_format.parse(markdown_format.render("Title", 1, records, 0))
+    assert [(entry.id, entry.text.split()) for entry in page.entries] == [(one.id, one.text.split()) for one in records]
+
+
+@given(st.lists(PIECES | st.text(max_size=5), max_size=30).map("".join))
+def test_any_file_parses_into_entries_that_have_text(text):
+    assert all(entry.text.strip() for entry in markdown_format.parse(text).entries)
