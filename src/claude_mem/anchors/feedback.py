@@ -1,0 +1,131 @@
+"""Keeps which anchors were loaded, cited and missed, and reports on their health."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from claude_mem.errors import InputError
+from claude_mem.records import DAY
+from claude_mem.workspace import Workspace
+
+TOP = 5
+UNCITED_RUN = 3
+KEPT_DAYS = 400
+NO_ANCHOR = "(none)"
+
+
+class Standing(NamedTuple):
+    status: str = "normal"  # or "promoted", "degraded"
+    verified: bool = False
+    uncited_run: int = 0
+
+
+class HealthRow(NamedTuple):
+    """The counts cover the period asked for; `status` and `verified` are as of now."""
+
+    anchor_id: str
+    document: str
+    kind: str
+    status: str
+    verified: bool
+    loaded: int
+    cited: int
+    citation_rate: float | None
+    not_in_source: int
+    not_loaded: int
+    not_cited: int
+    misread: int
+    advice: str
+
+
+def standings(workspace: Workspace) -> dict[str, Standing]:
+    query = "SELECT anchor_id, status, verified, uncited_run FROM anchor_standings WHERE project = ?"
+    rows = workspace.store.all(query, [workspace.project.id])
+    return {anchor_id: Standing(status, bool(verified), run) for anchor_id, status, verified, run in rows}
+
+
+def record_answer(
+    workspace: Workspace,
+    loaded: Sequence[str],
+    cited: Collection[str],
+    exempt: Collection[str],
+    uncited_run: int = UNCITED_RUN,
+) -> None:
+    """Being uncited does not count against `exempt` anchors, and ends their run."""
+    store, project = workspace.store, workspace.project.id
+    ids = _storable(workspace, loaded)
+    with store.write(durable=False):
+        before = standings(workspace)
+        rows = []
+        for anchor_id in ids:
+            old = before.get(anchor_id, Standing())
+            run = 0 if anchor_id in exempt else old.uncited_run + 1
+            new = Standing("degraded" if run >= uncited_run else old.status, old.verified, run)
+            rows.append((project, anchor_id, *(Standing("promoted", True) if anchor_id in cited else new)))
+        store.many("INSERT OR REPLACE INTO anchor_standings VALUES (?, ?, ?, ?, ?)", rows)
+        _log(workspace, [(key, "loaded") for key in ids] + [(key, "cited") for key in ids if key in cited])
+
+
+def record_miss(workspace: Workspace, step: str, anchor_ids: Sequence[str]) -> None:
+    with workspace.store.write(durable=False):
+        _log(workspace, [(key, step) for key in _storable(workspace, anchor_ids or [""])])
+
+
+def _storable(workspace: Workspace, anchor_ids: Iterable[str]) -> list[str]:
+    return [] if workspace.off else [key for key in anchor_ids if workspace.gate.clean(key) == key]
+
+
+def _log(workspace: Workspace, events: Sequence[tuple[str, str]]) -> None:
+    store, project = workspace.store, workspace.project.id
+    # Two answers may fall within one tick of the clock.
+    latest = store.value("SELECT max(at) FROM anchor_events WHERE project = ?", [project]) or 0
+    now = max(time.time(), latest + 1e-6)
+    store.all("DELETE FROM anchor_events WHERE project = ? AND at < ?", [project, time.time() - KEPT_DAYS * DAY])
+    store.many("INSERT INTO anchor_events VALUES (?, ?, ?, ?)", [(project, now, *event) for event in events])
+
+
+def health(workspace: Workspace, stored: Mapping[str, tuple[str, str]], days: float) -> list[HealthRow]:
+    """A row for each `stored` anchor (id -> document and kind) and any other used in the period, the worst first."""
+    if not isinstance(days, int | float) or not 0 < days <= KEPT_DAYS:
+        raise InputError(f"The period must be over 0 and at most {KEPT_DAYS} days, which is how long feedback is kept")
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter, {key: Counter() for key in stored})
+    query = "SELECT anchor_id, event, count(*) FROM anchor_events WHERE project = ? AND at >= ? GROUP BY 1, 2"
+    for anchor_id, event, number in workspace.store.all(query, [workspace.project.id, time.time() - days * DAY]):
+        counts[anchor_id][event] = number
+    known = standings(workspace)
+    rows = []
+    for anchor_id, seen in counts.items():
+        status, verified, _ = known.get(anchor_id, Standing())
+        document, kind = stored.get(anchor_id, ("", ""))
+        rows.append(
+            HealthRow(
+                anchor_id=anchor_id or NO_ANCHOR,
+                document=document,
+                kind=kind,
+                status=status,
+                verified=verified,
+                loaded=seen["loaded"],
+                cited=seen["cited"],
+                citation_rate=round(seen["cited"] / seen["loaded"], 2) if seen["loaded"] else None,
+                not_in_source=seen["not_in_source"],
+                not_loaded=seen["not_loaded"],
+                not_cited=seen["not_cited"],
+                misread=seen["misread"],
+                advice=_advice(status, seen),
+            )
+        )
+    return sorted(rows, key=lambda row: (not row.advice, -row.loaded))
+
+
+def _advice(status: str, seen: Counter[str]) -> str:
+    options = (
+        (seen["not_in_source"], "Facts were asked for that no document holds: add them"),
+        (seen["misread"], "Cited but misread: state it more plainly"),
+        (seen["not_loaded"], "Needed but not loaded: use the askers' words in its heading"),
+        (seen["not_cited"], "Needed and loaded, but not cited: give it a heading of its own"),
+        (status == "degraded", "Loaded but not used: sharpen its heading, or merge it with another"),
+    )
+    return next((advice for applies, advice in options if applies), "")

@@ -1,0 +1,164 @@
+"""The text that reaches a prompt: where its code is, what is escaped, and which tags only we may write."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from datetime import date
+
+EFFECTIVE_DATE = re.compile(r"\{\{ ?EFFECTIVE_DATE ?\}\}")
+EXPIRED = " (EXPIRED"
+REFERENCE = re.compile(r"【MEM-REF:([\w.\-]+)】")
+ANCHOR_OPENING = re.compile(r"【MEM-ANCHOR[:：]|<MEMORY:|\[\[ANCHOR::")
+ANCHOR = re.compile(rf"(?:{ANCHOR_OPENING.pattern}) ?([^\n【】<>\[\]]{{1,200}})(?:】|>|\]\])")
+HEADER = re.compile(rf"\s*{ANCHOR.pattern}\s*(?:\[CHUNK:(?P<coordinate>[\w-]{{1,80}})\]\s*)?")
+UNESCAPED = re.compile(r"[<>]|&(?!(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});)")
+
+_FENCE = re.compile(r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?(`{3,}+(?![^\n`]*`)|~{3,}+)(.*)$", re.MULTILINE)
+_BACKTICKS = re.compile(r"`+|\n")
+_NOT_WORDING = re.compile(r"(?<=\])\([^\s()]{1,500}\)|</?[a-z]{1,10}(?: [^<>\n]{1,500})?>")
+_UNSEEN = "[\u00ad\u200b-\u200f\u2060\ufeff]*+"
+
+
+def _spelled(word: str) -> str:
+    return _UNSEEN.join(word)
+
+
+# Square and angle brackets are common in code, so with them only our own spelling counts.
+_FORGERY = re.compile(
+    rf"([【〖［＜\[<][ \t]*+{_UNSEEN})"
+    rf"((?i:{_spelled('MEM')}{_UNSEEN}[-_ ‐-―]{_UNSEEN}"
+    rf"(?:{_spelled('ANCHOR')}|{_spelled('REF')}|{_spelled('ZONE')}))"
+    rf"|{_spelled('MEMORY')}|{_spelled('ANCHOR')}|{_spelled('CHUNK')}(?=\W{{1,3}}\w{{1,80}}-))"
+    rf"{_UNSEEN}[ \t]*+[:：]+"
+)
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_VALIDITY = re.compile(
+    r"(?:valid[ _](?:until|through|thru|till|to)|effective (?:until|through)|expires(?: on| at)?"
+    r"|expir(?:y|ation)[ _]date|有效期(?:截止)?[至到]?|(?:截止|失效|到期|过期)(?:日期|时间))[ \t:：=*为是]{0,6}"
+    r"(?:(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d{1,2}) ?[-/.月] ?(?P<day>\d{1,2})(?!\d)(?: ?日)?+"
+    r"(?! ?(?:起|[至到~—]))"  # the start of a period is no expiry
+    rf"|(?P<words>{_MONTH} \d{{1,2}},? \d{{4}}|\d{{1,2}} {_MONTH},? \d{{4}}))",
+    re.IGNORECASE,
+)
+
+
+def split_fences(text: str) -> Iterator[tuple[str, str]]:
+    """Consecutive parts of `text`, each with the fence that opens it, or "" outside one."""
+    start, fence = 0, ""
+    for line in _FENCE.finditer(text):
+        if not fence:
+            yield text[start : line.start()], ""
+            start, fence = line.start(), line[1]
+        elif line[1].startswith(fence) and not line[2].strip():
+            yield text[start : line.end()], fence
+            start, fence = line.end(), ""
+    yield text[start:], fence
+
+
+def split_code(text: str) -> Iterator[tuple[str, bool]]:
+    """Consecutive parts of `text`, each with whether it is fenced or inline code."""
+    for part, fence in split_fences(text):
+        if fence or "`" not in part:
+            yield part, bool(fence)
+        else:
+            yield from _split_spans(part)
+
+
+def _split_spans(text: str) -> Iterator[tuple[str, bool]]:
+    runs = list(_BACKTICKS.finditer(text))
+    ends: dict[int, int] = {}
+    following: dict[str, int] = {}
+    for run in reversed(runs):
+        if run[0] == "\n":
+            following.clear()
+            continue
+        if run[0] in following:
+            ends[run.start()] = following[run[0]]
+        following[run[0]] = run.end()
+    done = 0
+    for start in reversed(ends):
+        if start >= done:
+            yield text[done:start], False
+            done = ends[start]
+            yield text[start:done], True
+    yield text[done:], False
+
+
+def defuse(text: str) -> str:
+    """Rewrite whatever looks like one of our tags, in code too, so that it reads as a quotation."""
+    return _FORGERY.sub(r"\1quoted \2 ", text)
+
+
+def escape(text: str, annotate: Callable[[str], str] = str) -> str:
+    """`text` as it may stand in a prompt. `annotate` rewrites each stretch of prose before it is escaped."""
+    return seal(defuse(text.replace("\r\n", "\n").replace("\r", "\n")), annotate)
+
+
+def seal(text: str, annotate: Callable[[str], str] = str) -> str:
+    """Close an open fence and escape what is outside code. Doing it twice changes nothing."""
+    text = text.strip("\n").rstrip()
+    *_, (_, left_open) = split_fences(text)
+    if left_open:
+        text += "\n" + left_open
+    return "".join(
+        part if code else UNESCAPED.sub(lambda found: html.escape(found[0]), annotate(part))
+        for part, code in split_code(text)
+    )
+
+
+def escape_line(text: str) -> str:
+    """For a title or a field, which must not open a line or a code block of its own."""
+    return escape(" ".join(text.replace("`", "").replace("~~~", "").split()))
+
+
+def plain(body: str) -> str:
+    """Escaped text as a person would read it."""
+    return html.unescape(REFERENCE.sub("", body))
+
+
+def wording(body: str) -> str:
+    """Plain text without link targets and HTML tags, which would crowd the words out of an encoder's view."""
+    return _NOT_WORDING.sub("", plain(body))
+
+
+def reference(anchor_id: str) -> str:
+    return f"【MEM-REF:{anchor_id}】"
+
+
+def zone(name: str) -> str:
+    return f"【MEM-ZONE:{name}】"
+
+
+def fill_date(text: str, today: date) -> str:
+    return EFFECTIVE_DATE.sub(today.isoformat(), text)
+
+
+def past_dates(text: str, today: date) -> Iterator[re.Match[str]]:
+    """Validity dates before `today` that are not marked as expired."""
+    for found in _VALIDITY.finditer(text):
+        if _day(found) < (today.year, today.month, today.day) and not text.startswith(EXPIRED, found.end()):
+            yield found
+
+
+def _day(found: re.Match[str]) -> tuple[int, int, int]:
+    if found["year"]:
+        return int(found["year"]), int(found["month"]), int(found["day"])
+    day, year = re.findall(r"\d+", found["words"])
+    month = next(number for number, name in enumerate(_MONTHS, 1) if name in found["words"].casefold())
+    return int(year), month, int(day)
+
+
+def mark_expired(text: str, today: date) -> str:
+    """Say beside each past validity date, outside code, that it has passed."""
+    parts: list[str] = []
+    for part, code in split_code(text):
+        done = 0
+        for found in () if code else past_dates(part, today):
+            parts += [part[done : found.end()], f"{EXPIRED}: today is {today.isoformat()})"]
+            done = found.end()
+        parts.append(part[done:])
+    return "".join(parts)

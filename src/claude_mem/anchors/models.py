@@ -1,0 +1,43 @@
+"""The model that answers for a profile, when the application names no provider of its own."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import Any
+
+from claude_mem.anchors.profiles import GEMINI, AttentionProfile
+from claude_mem.errors import InputError, ModelError
+from claude_mem.llm import AnthropicProvider, OpenAIProvider, Provider
+
+DEFAULT_CLAUDE = "claude-sonnet-5-6"
+
+
+def provider_for(profile: AttentionProfile, model: str, client: Any) -> Provider:
+    """Without a client, the SDK's own, configured by the application's environment as usual."""
+    if isinstance(client, Provider):
+        return client
+    if any(kind.__name__.startswith("Async") for kind in type(client).__mro__):
+        raise InputError("A session needs a synchronous client: call `recall` through asyncio.to_thread")
+    if profile.provider == "anthropic":
+        return AnthropicProvider(model or DEFAULT_CLAUDE, client or _client("anthropic", "Anthropic"))
+    if not model:
+        raise InputError(f"The {profile.name} profile has no default model: pass model=")
+    if client is None and profile.base_url:
+        # OpenAI's key is never sent to another vendor.
+        key = os.environ.get("GEMINI_API_KEY", "") if profile.base_url == GEMINI.base_url else ""
+        if profile.base_url == GEMINI.base_url and not key:
+            raise ModelError("GEMINI_API_KEY holds no key: set it, or pass client=")
+        return OpenAIProvider(model, profile.base_url, key=key)
+    return OpenAIProvider(model, client=client or _client("openai", "OpenAI"))
+
+
+def _client(package: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(package), name)()
+    except ImportError as error:
+        raise ModelError(
+            f'{package} is not installed: run `pip install ".[api]"` in your clone of claude-mem'
+        ) from error
+    except Exception as error:  # each SDK has its own error for a missing key
+        raise ModelError(f"{name}() could not be set up: set {package.upper()}_API_KEY, or pass client=") from error

@@ -1,0 +1,97 @@
+"""Anthropic's memory tool, with its files kept in our store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool, ToolError
+from anthropic.tools.memory import BetaAbstractMemoryTool
+from anthropic.types import beta
+from anyio import to_thread
+from pydantic import TypeAdapter, ValidationError
+
+from claude_mem.api.memory_files import MemoryFiles
+from claude_mem.api.opening import chosen_memory
+from claude_mem.errors import ClaudeMemError
+from claude_mem.memory import Memory, Place
+
+_COMMANDS: TypeAdapter[beta.BetaMemoryTool20250818Command] = TypeAdapter(beta.BetaMemoryTool20250818Command)
+
+
+class MemoryTool(BetaAbstractMemoryTool):
+    """Pass it in `tools` to the SDK's tool runner, or hand `call` the input of a tool_use block.
+
+    A refusal is a ToolError, which the runner reports to the model.
+    """
+
+    def __init__(
+        self,
+        memory: Memory | None = None,
+        *,
+        user: str | None = None,
+        project: Place = None,
+        cache_control: beta.BetaCacheControlEphemeralParam | None = None,
+    ) -> None:
+        super().__init__(cache_control=cache_control)
+        self.memory = chosen_memory(memory, user, project)
+
+    def call(self, input: object) -> Any:
+        try:
+            # The SDK passes on whatever the model wrote, unchecked.
+            return self.execute(_COMMANDS.validate_python(input))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise ToolError(f"Invalid input {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+
+    def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
+        with self._files() as files:
+            return files.view(command.path, command.view_range)
+
+    def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
+        with self._files() as files:
+            return files.create(command.path, command.file_text)
+
+    def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
+        with self._files() as files:
+            return files.str_replace(command.path, command.old_str, command.new_str)
+
+    def insert(self, command: beta.BetaMemoryTool20250818InsertCommand) -> str:
+        with self._files() as files:
+            return files.insert(command.path, command.insert_line, command.insert_text)
+
+    def delete(self, command: beta.BetaMemoryTool20250818DeleteCommand) -> str:
+        with self._files() as files:
+            return files.delete(command.path)
+
+    def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
+        with self._files() as files:
+            return files.rename(command.old_path, command.new_path)
+
+    def clear_all_memory(self) -> str:
+        with self._files() as files:
+            return files.clear()
+
+    @contextmanager
+    def _files(self) -> Iterator[MemoryFiles]:
+        try:
+            workspace = self.memory.workspace
+            if workspace.off:
+                raise ToolError(f"Memory is off here ({workspace.off}): go on without it")
+            yield MemoryFiles(workspace)
+        except ClaudeMemError as error:
+            raise ToolError(str(error)) from error
+
+
+class AsyncMemoryTool(BetaAsyncBuiltinFunctionTool):
+    """`MemoryTool` for the async client, with the same arguments. The store is used from a worker thread."""
+
+    def __init__(self, memory: Memory | None = None, **options: Any) -> None:
+        self._tool = MemoryTool(memory, **options)
+
+    def to_dict(self) -> beta.BetaMemoryTool20250818Param:
+        return self._tool.to_dict()
+
+    async def call(self, input: object) -> Any:
+        return await to_thread.run_sync(self._tool.call, input)
