@@ -1,0 +1,176 @@
+"""Applies the server's rows to the store."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+
+from claude_mem.records import LOST_IN_SYNC, Record
+from claude_mem.store import memories, tombstones
+from claude_mem.sync import document, ledger, outgoing, screening, sharing, validation
+from claude_mem.sync.ledger import AMONG, Link, among
+from claude_mem.sync.routes import GLOBAL, Routes
+from claude_mem.sync.server import Row
+from claude_mem.workspace import Workspace
+
+SYNCED = "synced"
+# A tombstone beside that of a text, when its date is only when this machine heard of the forget.
+_HEARD = "text-heard"
+
+
+class _Skip(Exception):
+    """This row is left on the server; the argument says why."""
+
+
+class Arrivals:
+    """One pull. Each batch is applied in one transaction, and applying a row twice changes nothing."""
+
+    def __init__(self, routes: Routes, counts: Counter[str]) -> None:
+        self.routes = routes
+        self.store = routes.vault.store
+        self.counts = counts
+        self.seen: set[str] = set()
+        self.new: list[str] = []
+        self.forgotten: set[str] = set()  # the person's own, forgotten on another machine
+        self.withdrawn: dict[str, bool] = {}  # teammates' copies -> whether it is for good
+        self._records: list[Record] = []
+        self._revisions: list[tuple[str, int, float, str, str]] = []
+        self._links: list[Link] = []
+
+    def apply(self, batch: list[Row]) -> None:
+        rows = [(row.id if row.author is None else sharing.copy_id(row.author, row.id), row) for row in batch]
+        ids = [memory_id for memory_id, _ in rows]
+        self._records, self._revisions, self._links = [], [], []
+        skipped = {}
+        with self.store.write():
+            # Under the same lock, so that an edit made a moment ago is merged and not overwritten.
+            outgoing.stage_changes(self.routes)
+            records, links = ledger.records_of(self.store, ids), ledger.links_of(self.store, ids)
+            buried = tombstones.buried(self.store, tombstones.MEMORY, ids)
+            for memory_id, row in rows:
+                try:
+                    self._receive(memory_id, row, records.get(memory_id), links.get(memory_id), memory_id in buried)
+                except _Skip as reason:
+                    skipped[memory_id] = str(reason)
+            memories.put(self.store, self._records)
+            self.store.many("INSERT OR REPLACE INTO revisions VALUES (?, ?, ?, ?, ?)", self._revisions)
+            for record in self._records:
+                if record.conflicts and record.status in ("superseded", "retired"):
+                    memories.settle(self.store, record.id)
+            ledger.save_links(self.store, self._links)
+            ledger.set_skipped(self.store, ids, skipped)
+            ledger.note(self.store, staged=self.store.value("SELECT coalesce(max(seq), 0) FROM changes"))
+        self.new += (record.id for record in self._records if record.id not in records)
+        self.counts["received"] += len(self._records)
+
+    def _receive(self, memory_id: str, row: Row, local: Record | None, link: Link | None, buried: bool) -> None:
+        if not validation.is_id(memory_id) or not (row.author is None or validation.is_label(row.author)):
+            raise _Skip(screening.INVALID)
+        if row.author is None and row.body is None:
+            self.forgotten.add(memory_id)
+        elif local and local.author != row.author:
+            raise _Skip(screening.INVALID)
+        elif row.body is None:
+            self.withdrawn[memory_id] = row.forgotten
+        elif row.author is not None:
+            if not buried:
+                self._receive_shared(memory_id, row.author, row.body, local, link)
+        elif buried and not local:
+            self._links.append(Link(memory_id, None, row.revision, True))
+        else:
+            self.seen.add(memory_id)
+            self._receive_own(memory_id, row.revision, row.body, local, link)
+
+    def _receive_own(self, memory_id: str, revision: str, body: str, local: Record | None, link: Link | None) -> None:
+        if link and body == link.document:
+            self._links.append(Link(memory_id, body, revision, False))
+            return
+        if not (theirs := validation.parse_document(body)):
+            raise _Skip(screening.INVALID)
+        self._check_open(local)
+        ours = document.load(link.document) if link and link.document else None
+        if local and not ours:
+            ours = document.first_document(local, self.routes.outward(local.project))
+        merged = document.merge(ours, theirs) if ours else theirs
+        project = self._destination(merged.value("project"))
+        if not (clean := screening.clean_document(self.routes.open[project].gate, merged)):
+            raise _Skip(screening.BLACKLISTED)
+        record = document.as_record(clean, memory_id, project or None, local)
+        lost_before = ours.lost if ours else []
+        if record != local or clean.lost != lost_before:
+            self._write(record._replace(updated_at=document.changed_at(clean)), local, clean.lost)
+        self._links.append(Link(memory_id, body if clean is theirs else clean.dump(), revision, clean != theirs))
+
+    def _receive_shared(self, memory_id: str, author: str, body: str, local: Record | None, link: Link | None) -> None:
+        given = validation.parse_shared(body)
+        if not given or not (aliases := sharing.team_aliases(given.project)):
+            raise _Skip(screening.INVALID)
+        self._check_open(local)
+        # A new project takes one alias only, or a teammate could tie two unrelated repositories together.
+        project = self._destination(aliases if self.routes.find(aliases) else aliases[:1])
+        if not (shared := screening.clean_shared(self.routes.open[project].gate, given)):
+            raise _Skip(screening.BLACKLISTED)
+        record = sharing.as_copy(shared, memory_id, author, project)
+        if local:
+            before = validation.parse_shared(link.document) if link and link.document else None
+            record = sharing.updated_copy(local, before, shared, record)
+        if record != local:
+            self._write(record._replace(updated_at=time.time()), local, [])
+        self._links.append(Link(memory_id, shared.dump(), None, False))
+
+    def _check_open(self, local: Record | None) -> None:
+        if local and (local.project or GLOBAL) not in self.routes.open:
+            raise _Skip(screening.SWITCHED_OFF)
+
+    def _destination(self, aliases: list[str] | None) -> str:
+        if (project := self.routes.find_or_create(aliases)) not in self.routes.open:
+            raise _Skip(screening.SWITCHED_OFF)
+        return project
+
+    def _write(self, record: Record, local: Record | None, lost: list[str]) -> None:
+        if not local and self._forgotten_since(record):
+            raise _Skip(screening.FORGOTTEN)
+        # The lost texts come last, which is what makes `review` show them.
+        texts = [(SYNCED, record.text), *((LOST_IN_SYNC, text) for text in reversed(lost))]
+        for version, (change, text) in enumerate(texts, record.version + 1):
+            self._revisions.append((record.id, version, record.updated_at, change, text))
+        self._records.append(record._replace(version=record.version + len(texts)))
+        self.counts["conflicts"] += bool(lost)
+
+    def _forgotten_since(self, record: Record) -> bool:
+        """The same words under another id stay out too, unless they were said again after being forgotten."""
+        fingerprint = memories.fingerprint(record.text)
+        at = tombstones.buried_at(self.store, tombstones.TEXT, fingerprint)
+        return at is not None and at >= record.at and at > (tombstones.buried_at(self.store, _HEARD, fingerprint) or 0)
+
+    def remove(self, workspace: Workspace) -> None:
+        """Erase what was forgotten or withdrawn elsewhere. Once for the whole pull, as it rewrites the file."""
+        from claude_mem.curate.forget import erase, wipe
+
+        gone = self.forgotten | self.withdrawn.keys()
+        if not gone:
+            return
+        records = ledger.records_of(self.store, gone)
+        if own := [record for record in records.values() if record.id in self.forgotten]:
+            texts = [record.text for record in own]
+            texts += (revision.text for record in own for revision in memories.revisions(self.store, record.id))
+            try:
+                erase(workspace, own)
+            finally:
+                tombstones.bury(self.store, _HEARD, map(memories.fingerprint, texts))
+        copies = records.keys() - self.forgotten
+        with self.store.write():
+            # No tombstone of the text: a teammate must not decide what this person may remember.
+            self.store.all(f"DELETE FROM memories WHERE id {AMONG}", among(copies))
+            for_good = self.forgotten | {memory_id for memory_id, final in self.withdrawn.items() if final}
+            tombstones.bury(self.store, tombstones.MEMORY, for_good)
+            ledger.drop_links(self.store, copies | for_good)
+        if copies:
+            wipe(workspace)
+        self.counts["removed"] += len(records)
+
+    def resend_missing(self) -> None:
+        """After reading everything: the server is new, or was restored, and lacks these."""
+        query = "SELECT memory FROM sync_links JOIN memories ON id = memory WHERE author IS NULL AND NOT unsent"
+        if missing := set(self.store.column(query)) - self.seen:
+            self.store.many("UPDATE sync_links SET unsent = 1 WHERE memory = ?", ([each] for each in missing))

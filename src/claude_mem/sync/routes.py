@@ -1,0 +1,91 @@
+"""Which projects travel, under which names, and through which privacy gate."""
+
+from __future__ import annotations
+
+from claude_mem import projects
+from claude_mem.records import Project
+from claude_mem.store import tombstones
+from claude_mem.sync import ledger
+from claude_mem.workspace import Vault, Workspace
+
+GLOBAL = ""  # stands for the global scope where a project id is expected
+
+
+def general_workspace(vault: Vault) -> Workspace:
+    """With the settings that hold outside any project: one project's own sync_url must not carry off the rest."""
+    return Workspace(vault, Project(GLOBAL, "global", None))
+
+
+class Routes:
+    """The projects of a vault as they are at the start of one sync. The global scope always travels."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.general = general_workspace(vault)
+        self.aliases: dict[str, list[str]] = {}
+        self.owners: dict[str, str] = {}
+        self.open = {GLOBAL: self.general}
+        query = "SELECT alias, project FROM project_aliases WHERE alias GLOB 'remote:*' OR alias GLOB 'name:*'"
+        for alias, project_id in vault.store.all(f"{query} ORDER BY alias DESC"):
+            self.aliases.setdefault(project_id, []).append(alias)
+            self.owners[alias] = project_id
+        for project in projects.select(vault.store):
+            if project.id in self.aliases:
+                self._consider(project)
+
+    def _consider(self, project: Project) -> None:
+        workspace = Workspace(self.vault, project)
+        if not workspace.off and workspace.settings.sync_url == self.general.settings.sync_url:
+            self.open[project.id] = workspace
+
+    def signature(self, project_id: str) -> str:
+        """Changes whenever a memory of the project that was held back might now travel."""
+        return tombstones.digest(repr((self.aliases.get(project_id), self.open[project_id].settings.blacklist)))
+
+    def changed(self) -> list[str]:
+        """The travelling projects that are new, resumed or set differently since the last sync."""
+        known = ledger.recall(self.vault.store, "routes", {})
+        return [project_id for project_id in self.open if known.get(project_id) != self.signature(project_id)]
+
+    def remember(self, staged: list[str]) -> None:
+        """Note that these projects are no longer `changed`, and that those switched off will be when they resume."""
+        known = ledger.recall(self.vault.store, "routes", {})
+        current = known | {project_id: self.signature(project_id) for project_id in staged if project_id in self.open}
+        current = {project_id: signature for project_id, signature in current.items() if project_id in self.open}
+        if current != known:
+            ledger.note(self.vault.store, routes=current)
+
+    def staying(self) -> list[str]:
+        """Names of the projects whose memories stay on this machine."""
+        holding = projects.select(self.vault.store, "EXISTS (SELECT 1 FROM memories WHERE project = projects.id)")
+        return [project.name for project in holding if project.id not in self.open]
+
+    def find(self, aliases: list[str] | None) -> str | None:
+        if aliases is None:
+            return GLOBAL
+        return next((self.owners[alias] for alias in aliases if alias in self.owners), None)
+
+    def find_or_create(self, aliases: list[str] | None) -> str:
+        """A new project has no folder until its repository is cloned, which finds it by the remote."""
+        if (known := self.find(aliases)) is not None:
+            return known
+        assert aliases
+        kind, _, name = aliases[0].partition(":")
+        name = name.rpartition("/")[2] or name if kind == "remote" else name
+        project = projects.register(self.vault.store, aliases, name, None)
+        self.aliases[project.id] = sorted(aliases, reverse=True)
+        self.owners.update(dict.fromkeys(aliases, project.id))
+        self._consider(project)
+        # Another process may have just made it, and then its memories have yet to be staged.
+        if not self.vault.store.value("SELECT 1 FROM memories WHERE project = ? LIMIT 1", [project.id]):
+            self.remember([project.id])
+        return project.id
+
+    def outward(self, project_id: str | None, known: list[str] | None = None) -> list[str] | None:
+        """The aliases that name a project to other machines. Those `known` stay while they still mean it."""
+        if project_id is None:
+            return None
+        own = self.aliases[project_id]
+        if known is None or self.find(known) != project_id:
+            return own
+        return known + [alias for alias in own if alias not in known]

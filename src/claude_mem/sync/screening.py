@@ -1,0 +1,41 @@
+"""Passes what travels through the privacy gate, in both directions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from claude_mem.sync.document import Document, reword
+from claude_mem.sync.sharing import Shared
+
+if TYPE_CHECKING:
+    from claude_mem.privacy import Gate
+
+# Why a memory was skipped, as `sync` and `status` print it.
+INVALID = "malformed or too large"
+BLACKLISTED = "holding a blacklisted word"
+SWITCHED_OFF = "in a project that does not sync here"
+FORGOTTEN = "forgotten here"
+
+
+def _clean_all(gate: Gate, texts: list[str]) -> list[str] | None:
+    clean = [result for text in texts if (result := gate.clean(text))]
+    return clean if len(clean) == len(texts) else None
+
+
+def clean_document(gate: Gate, document: Document) -> Document | None:
+    """None when the blacklist forbids it. A redaction counts as an edit, so that it reaches the server too."""
+    stamp, tags = document.fields["tags"]
+    given = [*(wording.text for wording in document.wordings), *tags]
+    if (clean := _clean_all(gate, given)) is None:
+        return None
+    if clean == given:
+        return document
+    wordings = [wording._replace(text=text) for wording, text in zip(document.wordings, clean, strict=False)]
+    if (clean_tags := clean[len(wordings) :]) != tags:
+        document = document._replace(fields={**document.fields, "tags": [stamp + 1, clean_tags]})
+    return reword(document, wordings)
+
+
+def clean_shared(gate: Gate, shared: Shared) -> Shared | None:
+    clean = _clean_all(gate, [shared.text, *shared.tags])
+    return shared._replace(text=clean[0], tags=clean[1:]) if clean else None

@@ -1,0 +1,47 @@
+"""Machines that sync through a test server, each with its own store and its own clone of one repository."""
+
+import subprocess
+from pathlib import Path
+
+from claude_mem import Memory
+from claude_mem.settings import save_setting
+
+REMOTE = "git@example.com:acme/shop.git"
+
+
+def clone(folder: Path, remote: str | None = REMOTE) -> Path:
+    subprocess.run(["git", "init", "--quiet", "--template=", str(folder)], check=True)
+    if remote:
+        subprocess.run(["git", "-C", str(folder), "remote", "add", "origin", remote], check=True)
+    return folder
+
+
+def open_machine(folder: Path, url: str, remote: str | None = REMOTE) -> Memory:
+    """Without encoders, which sync does not use."""
+    storage = folder / "storage"
+    for name, value in (("sync_url", url), ("english_encoder", ""), ("multilingual_encoder", "")):
+        save_setting(storage, name, value)
+    return Memory(project=clone(folder / "shop", remote), storage_dir=storage, download=False)
+
+
+def replicated_state(memory: Memory) -> list[tuple]:
+    """What must be the same on all of one person's machines."""
+    columns = "id, text, type, scope, status, tags, pinned, origin, at, expires_at, superseded_by, project IS NULL"
+    return memory.vault.store.all(f"SELECT {columns} FROM memories ORDER BY id")
+
+
+def sync(*machines: Memory) -> None:
+    for memory in machines:
+        memory.replica.sync()
+
+
+def texts(memory: Memory, status: str = "active") -> list[str]:
+    return sorted(record.text for record in memory.list(status))
+
+
+def bytes_on_disk(memory: Memory) -> bytes:
+    return b"".join(path.read_bytes() for path in memory.vault.root.rglob("*") if path.is_file())
+
+
+def configure(memory: Memory, name: str, value: str | None, *, here: bool = False) -> None:
+    save_setting(memory.vault.root, name, value, memory.project.root if here else None)
