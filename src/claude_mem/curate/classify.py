@@ -145,7 +145,7 @@ def classify(text: str) -> tuple[str, tuple[str, ...], str]:
     words = plain(text)
     type, kind = _type_of(words)
     topics = [topic for topic, cue in _TOPICS.items() if cue.search(words)][:_MOST_TOPICS]
-    personal = _EVERYWHERE.search(words) or (kind == "identity" and not topics)
+    personal = _EVERYWHERE.search(words) or (kind == "identity" and not re.search(r"\b(?:we|our)\b|我们", words))
     scope = "global" if personal and type != "task" and not _HERE.search(words) else "project"
     return type, (kind, *topics) if kind else tuple(topics), scope
 

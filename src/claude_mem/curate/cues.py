@@ -21,7 +21,7 @@ CUES = {
     ),
     "henceforth": cue(
         r"from now|going forward|moving forward|from here on|in (?:the )?future|next time|ever again|in general"
-        r"|generally|as a rule|by default",
+        r"|generally|as a rule",
         r"以后|以後|今后|往后|从现在|从今|下次|一律|一概|原则上|凡是",
     ),
     "rule": cue(
@@ -57,27 +57,28 @@ CUES = {
         r"uses|(?:we|i)(?: \w+)? use|(?:we're|we are) (?:on|using)|written in|built (?:with|on|in)|runs? on"
         r"|lives? (?:in|at|under)|hosted|backed by"
         r"|managed (?:by|with|in)|stored (?:in|as)|go(?:es)? through|targets|owns",
-        r"用的是|(?:我们|项目|[前后]端|都|也|统一|只)使?用|写的|部署在|跑在|放在|存在|基于|负责|采用",
+        r"用的是|(?:我们|项目|[前后]端|都|也|统一|只|全部)使?用|写的|部署在|跑在|放在|存在|基于|走的是|负责|采用",
     ),
     "decided": cue(
-        r"decided|decision|agreed|settled|chose|picked|going with|sticking with|switched|migrated"
+        r"decided|decision|agreed|settled|chose|picked|going with|went with|sticking with|switched|migrated"
         r"|moved (?:to|off|from)|upgraded|no longer|anymore",
-        r"决定|敲定|定了|定下|定的|选了|拍板|改用|换成.*了|改成.*了|改为|迁到.*了|升级到|不再",
+        r"决定|敲定|定了|定下|定的|选了|选的是|拍板|改用|换成.*了|改成.*了|改为|迁到.*了|升级到|不再",
     ),
     "contrast": cue(r"instead of|rather than|, not|over", r"而不是|，不[用是要]|，别用"),
     "pointing": cue(
-        r"it|it's|that's|those|these|them|above|below|that one|this one"
-        r"|(?:this|that)(?! (?:project|repo|codebase|team|machine))",
-        r"[这那](?:个(?!项目|仓库)|段|里|些|行|样|条|篇|封|张)|它|上面|下面",
+        r"^(?:[\w']+ ){0,3}(?:it|it's|them|those|these|there)|^(?:that|they|he|she)(?:'s|'re)?|above|below"
+        r"|(?:like|love|prefer) (?:that|the|how|your)|(?:that|this) one"
+        r"|this(?! (?:project|repo|codebase|team|machine|app|service|library))",
+        r"^[^，]{0,8}(?:[这那這](?:个(?!项目|仓库|服务|系统)|個|段|里|些|行|样|条|篇|封|张|份|页|道|一)|它)",
     ),
     "passing": cue(
         r"for now|right now|this time|this once|today|tonight|temporar\w+|yet|at the moment|currently"
         r"|(?:for|in) this (?:task|pr|one|change|fix|session|chat|"
         r"conversation|commit|script|function|test|file|run|step|case|branch|demo)",
-        r"这次|本次|这回|这一次|暂时|临时|今天|今晚|先别|先不|先用|眼下|这个任务|就行",
+        r"这次|本次|这回|这一次|暂时|临时|今天|今晚|先别|先不|先用|眼下|这个任务",
     ),
     "past": cue(
-        r"was|were|did|didn'?t|had|got|went|just \w+ed|(?:i|you) \w+ed|yesterday|ago"
+        r"was|were|did|didn'?t|had|got|went(?! with)|just \w+ed|(?:i|you) \w+ed|yesterday|ago"
         r"|last (?:night|week|weekend|month|year)|recently|used to",
         r"刚|昨[天晚]|上周|之前|以前|当时|当初|最近|试过|曾经",
     ),
@@ -89,11 +90,14 @@ CUES = {
     "unsure": cue(
         r"maybe|might|perhaps|could|would|probably|i think|i guess|wonder\w*|not sure|seems?|looks like|thinking"
         r"|considering|if|assuming|whether",
-        r"如果|要是|假如|也许|可能|或许|好像|似乎|考虑|还没[定想]|说不定|万一|觉得|纠结|打算",
+        r"如果|要是|假如|也许|可能|或许|好像|似乎|考虑|还没[定想]|说不定|万一|觉得|纠结|(?<!不)打算",
     ),
     "hearsay": cue(
-        r"says?|said|according to|heard|recommends?|claims?|they|their|he|she|people|someone|friend",
-        r"听说|据说|[上人友事章]说|他们|别人|有人|朋友|隔壁|网上|建议",
+        r"(?<!i )says?|(?<!i )said|according to|heard|recommends?|claims?|thinks|their|people|someone|tutorial"
+        r"|article|blog|my (?:friend|brother|sister|cousin|coworker|colleague|roommate)\w*"
+        r"|(?:last|previous|old) (?:job|team|company)",
+        r"听说|据说|[上里人友事章官板]说|写着|[他她]们|别人|有人|朋友|隔壁|网上|教程|竞品|上家"
+        r"|我(?:表?[哥姐弟妹]|同[学事桌]|室友|师[兄姐]|前同事)",
     ),
     "order": cue(
         r"^(?:(?:now|then|just|first|let'?s|go) )*(?:fix|add|write|create|make|update|remove|delete|change|rename"
@@ -131,6 +135,9 @@ CUES = {
     ),
 }
 _TOKEN = re.compile(r"[a-z]+(?:['-][a-z]+)*(?![\w/]|\.\w)|[\w./~:@-]*\w|[^\x00-\x7f]|[,:;!]", re.ASCII)
+_CODE = re.compile(
+    r"\b[a-z]{2,}[A-Z][a-z]+|[a-z][A-Z][a-z]+[A-Z]|\w\(|\.\w{1,4}:\d|\blines? \d|#\d| -> |[{}=\[]|\$ ", re.ASCII
+)
 _LENGTH_STEPS = (3, 5, 8, 14, 22, 34)
 
 
@@ -139,6 +146,8 @@ def features(sentence: str) -> dict[str, float]:
     words = mask_quotes(plain(sentence)).rstrip(".。")
     tokens = ["^", *map(_shape, _TOKEN.findall(re.sub("¤+", "¤", words))), "$"]
     cues = [f"={name}" for name, pattern in CUES.items() if pattern.search(words)]
+    if _CODE.search(sentence):
+        cues.append("=code")
     length = (len(tokens) - 2) * (1 if words.isascii() else 0.6)
     runs = chain(
         tokens[1:-1], map(" ".join, pairwise(tokens)), map(" ".join, zip(tokens, tokens[1:], tokens[2:], strict=False))

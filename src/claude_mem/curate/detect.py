@@ -4,47 +4,43 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from math import log2
 from typing import TYPE_CHECKING, NamedTuple
 
-from claude_mem.curate.classify import STANDING, plain
+from claude_mem.curate.classify import cue, plain
 from claude_mem.curate.durability import Judgement
 from claude_mem.curate.explicit import requests_in
 from claude_mem.curate.findings import Finding, finding, without_filler, without_request
-from claude_mem.curate.sentences import is_make_believe, is_question, mask_quotes, own_words, sentences
+from claude_mem.curate.sentences import CJK, is_make_believe, is_question, mask_quotes, own_words, sentences
 
 if TYPE_CHECKING:
     from claude_mem.search.encoders import Encoders
 
 __all__ = ["Finding", "detect"]
 
-CLEAR = 0.6
-CLEAR_WITHOUT_ENCODER = 0.7
-LIKELY = 0.5
-LIKELY_WITHOUT_ENCODER = 0.55
-HOPELESS = 0.25  # below this on the surface, the encoder is not asked
+CLEAR = 0.56
+LIKELY = 0.48
+LIKELY_IN_CHINESE = 0.35  # held-out Chinese sentences score lower, whatever their label
+STEP = 0.1  # what one piece of evidence outside the model adds to a threshold
 
 LONGEST_STATEMENT = 400  # characters
 MOST_SENTENCES = 24  # judged in one prompt: the first and the last, where people write around a paste
+MOST_CLAUSES = 4
 MOST_ENCODED = 6
 MOST_LIKELY = 2
-BRIEF_SENTENCES = 8  # a longer prompt is usually the brief of one task, whose rules end with it
+SHORT_PROMPT = 2  # sentences
+LONG_PROMPT = 8  # a longer one is usually the brief of one task, whose rules end with it
 
-# An active memory needs more than the model's word: wording that says it lasts, and none that says otherwise.
-_FRAMES = {
-    "=standing",
-    "=henceforth",
-    "=rule",
-    "=ban",
-    "=taste",
-    "=habit",
-    "=uses",
-    "=decided",
-    "=updated",
-    "=identity",
-    "=people",
-    "=project",
-}
-_DOUBTS = {"=passing", "=unsure", "=hearsay", "=feeling", "=wish", "=trouble", "=past", "=pointing"}
+
+def _cues(names: str) -> frozenset[str]:
+    return frozenset(f"={name}" for name in names.split())
+
+
+_LASTING = _cues("standing henceforth rule ban taste habit uses decided updated identity people project")
+_NOT_MEANT = _cues("unsure hearsay feeling")
+_DOUBTS = _cues("passing todo wish trouble pointing code order screen")
+_WORK_IN_HAND = _cues("trouble code order passing")
+_DIRECTIONS = _cues("dont should contrast")
 
 _CLAUSE_BREAK = re.compile(
     r"[,;:]? (?:but|because|since|so that|so) |, and |[;:] | [-–—] "
@@ -57,15 +53,27 @@ _RULE_FOLLOWS = re.compile(
     r"|in (?:the )?future,|以后|今后|从现在)",
     re.IGNORECASE,
 )
-_POLITE_REQUEST = re.compile(r"(?:can|could|would) (?:you|we) |能不能|可不可以|可以", re.IGNORECASE)
-_LAST_CLAUSE = re.compile(r"(?:, |，)[^,，]*$")
+_QUESTION_BREAK = re.compile(
+    r"[,;] (?:(?:and|but|so|though) )?| [-–—] |[，；]|(?<!^)(?<![,;]) (?=can (?:you|we) )", re.IGNORECASE
+)
+# "Can we fix this:" is followed by a report or a review, in words that look like anyone's.
+_MATERIAL_FOLLOWS = re.compile(
+    r"\b(?:(?:fix|check|clarify|explain|address|review|getting|seeing|get|got|suggestions for|thoughts on)(?: this"
+    r"| these| the following)?"
+    r"|errors?|warnings?|output|logs?|shows?|failed|fails with):(?=\s)|(?:报错|错误|日志|输出|提示)(?:如下|是)?：",
+    re.IGNORECASE,
+)
+_FIGURE_OF_SPEECH = re.compile(r"remember,|in mind", re.IGNORECASE)
+_TO_DO = re.compile(r"to-?do\b|remind me (?:to|on|next|tomorrow)|待办|提醒我", re.IGNORECASE)
+_POLITE_REQUEST = re.compile(r"(?:can|could|would) (?:you|we) (?:please )?|你?(?:能不能|可不可以)", re.IGNORECASE)
+_TELLS = cue(r"always|never|not|stop|avoid|keep|stick|from now on|every time|whenever|rule", r"以后|每次|别|不要")
 
 
 class _Statement(NamedTuple):
+    text: str
     quote: str
-    whole: Judgement
-    clauses: list[Judgement]
-    asserted: bool  # not part of a question
+    judgements: list[Judgement]  # of the text and its clauses; one good clause makes it worth a look
+    asserted: bool  # no question, and so the first judgement is of the whole text
 
 
 def detect(prompts: Sequence[str], encoders: Encoders | None) -> list[list[Finding]]:
@@ -75,18 +83,25 @@ def detect(prompts: Sequence[str], encoders: Encoders | None) -> list[list[Findi
 
 def _findings(words: str, encoders: Encoders | None) -> list[Finding]:
     requested = requests_in(words)
-    parts = sentences(words)
+    parts = sentences(_MATERIAL_FOLLOWS.split(words, maxsplit=1)[0])
     statements = list(_statements(parts, requested))
     if encoders is not None:
-        _add_meaning(statements, encoders)
+        _add_meaning(statements, encoders, len(parts))
     clear, likely = [], []
     for statement in statements:
-        if statement.asserted and _is_clear(statement.whole, in_brief=len(parts) > BRIEF_SENTENCES):
-            clear.append(finding(statement.whole.text, statement.quote, "clear"))
-        elif (margin := max(map(_likely_margin, [statement.whole, *statement.clauses]))) >= 0:
-            likely.append((margin, statement.whole.text, statement.quote))
+        if statement.asserted and _is_clear(statement.judgements[0], len(parts)):
+            clear.append(finding(statement.text, statement.quote, "clear"))
+        elif (margin := max(_likely_margin(part, len(parts)) for part in statement.judgements)) >= 0:
+            likely.append((margin, statement.text, statement.quote))
     guesses = [finding(text, quote, "likely") for _, text, quote in sorted(likely, reverse=True)[:MOST_LIKELY]]
-    return [*requested, *filter(None, clear + guesses)]
+    return [*(_weighed(request, words) for request in requested), *filter(None, clear + guesses)]
+
+
+def _weighed(request: Finding, words: str) -> Finding:
+    """Late in a message, "Remember, small steps add up" is a way of talking: ask before keeping it."""
+    if words.startswith(request.quote) or not _FIGURE_OF_SPEECH.search(request.quote):
+        return request
+    return request if Judgement(request.text).scores.worth_a_look >= LIKELY else request._replace(confidence="likely")
 
 
 def _statements(parts: list[str], requested: list[Finding]) -> Iterator[_Statement]:
@@ -102,33 +117,54 @@ def _statements(parts: list[str], requested: list[Finding]) -> Iterator[_Stateme
         if (rule := _RULE_FOLLOWS.search(mask_quotes(text))) and len(text) - rule.end() > len("going forward"):
             text = text[rule.end() :]
         asserted = not is_question(text)
-        if not asserted and not (_POLITE_REQUEST.match(text) and STANDING.search(plain(text))):
-            text = _LAST_CLAUSE.sub("", text)
-            if is_question(text):
-                continue
-        if _is_long_enough(text):
-            clauses = [clause for clause in _CLAUSE_BREAK.split(text) if clause != text and _is_long_enough(clause, 4)]
-            yield _Statement(sentence, Judgement(text), [Judgement(clause) for clause in clauses[:4]], asserted)
+        clauses = _CLAUSE_BREAK.split(text)
+        if not asserted:
+            clauses = [said for clause in _QUESTION_BREAK.split(text) if (said := _said_in(clause))]
+            text = text if len(clauses) != 1 or not text.startswith(clauses[0]) else clauses[0]
+        spans = [clause for clause in clauses if clause != text and _is_long_enough(clause, 3)][:MOST_CLAUSES]
+        if asserted or text in clauses:
+            spans.insert(0, text)
+        if spans and _is_long_enough(text):
+            yield _Statement(text, sentence, [Judgement(span) for span in spans], asserted)
+
+
+def _said_in(clause: str) -> str | None:
+    """What a clause of a question tells rather than asks: "can you stop doing that?" tells."""
+    if polite := _POLITE_REQUEST.match(clause):
+        return clause[polite.end() :].rstrip("?？吗") if _TELLS.search(plain(clause)) else None
+    return None if is_question(clause) else clause
 
 
 def _is_long_enough(text: str, words: int = 2) -> bool:
     return len(text.split()) >= words or (not text.isascii() and len(text) >= 2 * words)
 
 
-def _add_meaning(statements: list[_Statement], encoders: Encoders) -> None:
-    judgements = [judgement for statement in statements for judgement in (statement.whole, *statement.clauses)]
-    for judgement in sorted(judgements, key=lambda judged: -judged.scores.worth_a_look)[:MOST_ENCODED]:
-        if judgement.scores.worth_a_look >= HOPELESS and (encoder := encoders.for_texts(judgement.text)):
-            judgement.add_meaning(encoder)
+def _add_meaning(statements: list[_Statement], encoders: Encoders, sentence_count: int) -> None:
+    """Encode the few texts for which it could change the outcome."""
+    margins = [(_likely_margin(judged, sentence_count), judged) for one in statements for judged in one.judgements]
+    reach = 2 * STEP if sentence_count <= SHORT_PROMPT else STEP
+    for margin, judged in sorted(margins, key=lambda pair: -pair[0])[:MOST_ENCODED]:
+        if margin >= -reach - STEP / 2 and (encoder := encoders.for_texts(judged.text)):
+            judged.add_meaning(encoder)
 
 
-def _is_clear(judgement: Judgement, in_brief: bool) -> bool:
-    cues, scores = judgement.features.keys(), judgement.scores
-    needed = CLEAR if scores.by_meaning else CLEAR_WITHOUT_ENCODER
+def _is_clear(judged: Judgement, sentence_count: int) -> bool:
+    """An active memory needs more than the model's word: wording that says it lasts, and none that says otherwise."""
+    cues = judged.features.keys()
+    if _TO_DO.match(judged.text) and "=todo" in cues and sentence_count <= LONG_PROMPT:
+        return not cues & {"=pointing", "=code"} and _is_long_enough(judged.text, 4)
+    steps = 2 * len(cues & _NOT_MEANT) + (not judged.scores.by_meaning) / 2 - bool(CJK.search(judged.text)) / 2
     if "=henceforth" not in cues:
-        needed += 0.2 * (cues.isdisjoint(_FRAMES) + (not cues.isdisjoint(_DOUBTS)) + in_brief)
-    return scores.durable >= needed
+        steps += cues.isdisjoint(_LASTING) * (1 if sentence_count <= SHORT_PROMPT else 2)
+        steps += 2 * (len(cues & _DOUBTS) + (sentence_count > LONG_PROMPT))
+    return judged.scores.durable >= CLEAR + steps * STEP
 
 
-def _likely_margin(judgement: Judgement) -> float:
-    return judgement.scores.worth_a_look - (LIKELY if judgement.scores.by_meaning else LIKELY_WITHOUT_ENCODER)
+def _likely_margin(judged: Judgement, sentence_count: int) -> float:
+    """How far the score is above what a candidate needs. Each sentence is another chance of a false alarm."""
+    steps = log2(sentence_count) / 4 + (not judged.scores.by_meaning) / 2
+    if (cues := judged.features.keys()).isdisjoint(_LASTING | _DIRECTIONS):
+        # Bare facts abound in prompts that report a fault or describe code.
+        steps += 0.6 * (sentence_count > 1) + (not cues.isdisjoint(_WORK_IN_HAND))
+    needed = (LIKELY_IN_CHINESE if CJK.search(judged.text) else LIKELY) + steps * STEP
+    return max(judged.scores.durable, judged.scores.worth_a_look) - needed

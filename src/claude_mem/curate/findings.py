@@ -11,17 +11,17 @@ from claude_mem.curate.sentences import CJK, mask_quotes
 _FILLER = re.compile(
     r"(?:(?:(?:ok(?:ay)?|oh|ah|hey|hi|hello|yes|yeah|yep|nope|well|right|great|cool|thanks|sorry|wait|hmm+|ugh|no"
     r"|again|note|ps|"
-    r"important|reminder|context|for context|for the record|just so you know|heads[- ]up|one more thing"
+    r"important|reminder|quick note|context|for context|for the record|just so you know|heads[- ]up|one more thing"
     r"|claude)\s*[,:!—–-]+"
     r"|btw,?|fyi[,:]?|by the way,?|also,?|and|but|so,?|oh|ok|please|pls)\s+"
-    r"|(?:对了|另外|还有|顺便[说提]一[下句]|顺便|补充一下|说明一下|提醒一下|注意|好的?|嗯+|哦|你好|不对"
+    r"|(?:对了|另外|还有|顺便[说提]一[下句]|顺便|补充一下|跟你说一下|说明一下|提醒一下|注意|好的?|嗯+|哦|你好|不对"
     r"|算了)[，,：:]\s*|请(?![求假教]))+",
     re.IGNORECASE,
 )
 # Where a statement stops and the request of the moment begins.
 _REQUEST_FOLLOWS = re.compile(
     r"(?:[,;]| [-—–]+) ?(?:(?:and|so|but) )?(?:(?:can|could|would|will) you\b"
-    r"|(?:how|what|which|where) (?:do|should|would|can|is|are)\b|any (?:ideas|tips))"
+    r"|(?:how|what|which|where|why) (?:do|did|does|should|would|can|is|are)\b|any (?:ideas|tips))"
     r"|[,;] (?:(?:and |so )?now|and then|so(?: please)?|and|please) (?:go |please )?(?:fix|add|write|implement"
     r"|refactor|update|create|check|help|show|tell|"
     r"give|continue|redo|rewrite|change|look|try|let'?s)\b"

@@ -15,7 +15,8 @@ BULLET = re.compile(
 
 _MACHINE_WRITTEN = re.compile(
     r"\s*(?:<(?:task-notification|command-|local-command|bash-|teammate-message)|Base directory for this skill"
-    r"|This session is being continued from|Caveat: The messages below|\[Request interrupted|Stop hook feedback)"
+    r"|This session is being continued from|Caveat: The messages below|\[Request interrupted|Stop hook feedback"
+    r"|Operation stopped by hook)"
 )
 # An element counts as a block when it opens a line; the client's own wrappers count anywhere.
 _BLOCK_START = re.compile(
@@ -41,7 +42,8 @@ _FOREIGN_TEXT_FOLLOWS = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FOREIGN_LINE = re.compile(
-    r"(?: {4,}|\t)(?![ \t]*(?:[-*•]|\d+[.)]) )|\s*(?:[>|│┃⎿⏺●❯➜✗✓✔✘×╭╰├└┌]|[$%] \S|//|/\*|@@ |diff --git|\+\+\+ "
+    r"(?: {2}|\t)(?![ \t]*(?:[-*•] |\d+[.)、]))|[+-](?: {3}|\t| ?//)"
+    r"|\s*(?:[>|│┃⎿⏺●❯➜✗✓✔✘×╭╰├└┌]|[$%] \S|//|/\*|===|@@ |diff --git|\+\+\+ "
     r"|--- \S|[{}]|\"[\w-]+\":"
     r"|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d|\[?\d\d:\d\d:\d\d|\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|TRACE|FAIL(?:ED)?"
     r"|PASS)\b[\]: ]"
@@ -56,14 +58,14 @@ _QUOTED = re.compile(
 )
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)(?<!\bSt)(?<!\bapprox)(?<![.!? ])[.!?]+\)?(?=\s|$)"
-    r"|[。！？]+|(?<=[\u3400-\u9fff])[!?]+"
+    r"|[；：](?=\d{1,2}(?:[、）]|[.)](?!\d)))|[。！？]+|(?<=[\u3400-\u9fff])[!?]+"
 )
 # A long line that stops mid-sentence and goes on in lower case was wrapped, not ended.
 _LINE_END = re.compile(r"(?<![^\n]{59}[a-z,])\n|\n(?![a-z])")
 _QUESTION = re.compile(
-    r"[?？][)）!！\s]*$|[吗呢么][。.!！]?$|^(?:(?:so|and|but|also|ok|okay|hey|hmm|btw|wait),? )*"
+    r"[?？][)）!！\s]*$|[吗呢么][。.!！]?$|^(?:(?:so|and|or|but|also|ok|okay|hey|hmm|btw|wait),? )*"
     r"(?:(?:what|why|how|where|which|who|when)(?:'s|s| (?:is|are|was|were|do|does|did|can|could|should|would|will"
-    r"|about|if))"
+    r"|about|if|to))"
     r"|(?:can|could|should|would|will|shall|does|did|is|are|isn't|aren't|doesn't|didn't) (?:i|we|you|it|this|that"
     r"|there|the|they)"
     r"|do (?:i|we|you|they))\b|是不是|要不要|能不能|可不可以|有没有|会不会|该不该|好不好|怎么办|怎么样"
@@ -121,12 +123,17 @@ def sentences(text: str) -> list[str]:
     """The sentences of `text` as verbatim spans, without list marks."""
     found = []
     for line in lines_of(text):
-        start = bullet.end() if (bullet := BULLET.match(line)) else 0
+        start = _after_bullet(line, 0)
         for end in _SENTENCE_END.finditer(mask_quotes(line), start):
-            found.append(line[start : end.end()].strip())
-            start = end.end()
+            if end.end() > start:
+                found.append(line[start : end.end()].strip())
+                start = _after_bullet(line, end.end())
         found.append(line[start:].strip())
     return [sentence for sentence in found if sentence]
+
+
+def _after_bullet(line: str, start: int) -> int:
+    return bullet.end() if (bullet := BULLET.match(line, start)) else start
 
 
 def is_question(sentence: str) -> bool:
