@@ -40,8 +40,8 @@ _WORD, _WORD_SCALE = any_of(_WORDS), any_of(_WORD_SCALES)
 CHINESE_NUMBER = rf"(?:{_DIGIT}|[十拾])(?:{_DIGIT}|{_SCALE}){{0,24}}(?:点{_DIGIT}{{1,6}}{_SCALE}{{0,2}})?"
 ORDINAL = rf"(?:\d{{1,2}}(?:st|nd|rd|th)|(?:(?:twenty|thirty)[- ])?{any_of(_ORDINALS)})"
 NUMBER = (
-    rf"(?:{_FIGURE}(?: ?{_SCALE}{{1,2}}(?:零?\d{{1,4}}{_SCALE}{{0,2}}){{0,3}}|[ -]?{_WORD_SCALE}\b"
-    r"|(?:k|bn|mn|(?-i:M|w))(?![a-z]))?"
+    rf"(?:{_FIGURE}(?:e[-+]?\d\d?\b| ?{_SCALE}{{1,2}}(?:零?\d{{1,4}}{_SCALE}{{0,2}}){{0,3}}|[ -]?{_WORD_SCALE}\b"
+    r"|(?:k|bn|mn|(?-i:[MBw]))(?![a-z]))?"
     rf"|{CHINESE_NUMBER}"
     rf"|(?<![a-z])(?:{_WORD}|(?:half )?a(?= {_WORD_SCALE}))"
     rf"(?:(?:[ -]|(?<=hundred) and |(?<=thousand),? (?:and )?| point )(?:{_WORD}|{_WORD_SCALE})){{0,12}}(?![a-z]))"
@@ -52,7 +52,7 @@ _CHINESE_PART = re.compile(r"\d+(?:\.\d+)?|.")
 def parse_number(text: str) -> float:
     """The value of something that NUMBER or ORDINAL matched."""
     plain = re.sub(r"(?<=\d)[, ](?=\d)", "", unicodedata.normalize("NFKC", text).casefold())
-    if written := re.fullmatch(r"([\d.]+)[ -]?([a-z]*)", plain):
+    if written := re.fullmatch(r"([\d.]+(?:e[-+]?\d+)?)[ -]?([a-z]*)", plain):
         return float(written[1]) * _WORD_SCALES.get(written[2], _SUFFIXES.get(written[2], 1))
     return _parse_english(plain) if plain[0].isascii() and plain[0].isalpha() else _parse_chinese(plain)
 

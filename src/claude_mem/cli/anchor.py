@@ -85,7 +85,7 @@ def _tagger(text: str, offline: bool) -> Tagger:
         try:
             if offline:
                 raise ModelError("The tagger is not on disk: run once without --offline")
-            tagger.download(lambda step: click.echo(f"{step} (once, about 430 MB)", err=True))
+            tagger.download(lambda step: click.echo(f"{step}, once, for English names", err=True))
         except ModelError as error:
             warn(f"English names are not tagged. {error}")
     return tagger

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from rapidfuzz.distance import OSA
 
 from claude_mem.diagnose import cues
-from claude_mem.diagnose.values import Value, same
+from claude_mem.diagnose.values import Value, comparable, same
 
 _PERIODS = (2, 3, 4, 5, 6, 7, 12, 24, 30, 52, 365)
 _ROUGH = 0.05
@@ -25,21 +25,33 @@ def _amounts(found: Value, expected: Value) -> tuple[float, float]:
     return found.figure or 0, expected.figure or 0
 
 
+def scrambled(value: Value) -> tuple[object, ...] | None:
+    """The same for amounts that differ only in the order of three or more digits."""
+    if value.figure is None or not value.amounts or len(digits := _digits(value.figure)) < 3:
+        return None
+    return value.kind, len(f"{value.figure:.0f}"), *sorted(digits)
+
+
 def resemblance(found: Value, expected: Value) -> float:
     """Drifted values look like the right one: swapped digits, a lost zero, a near miss. Negative when far off."""
     if found.kind in ("code", "clause"):
         return 0.3 if OSA.normalized_similarity(found.unit, expected.unit) >= 0.6 or found.kind == "clause" else -0.4
     if found.figure is None or expected.figure is None:
         return 0.1
+    if found.kind == expected.kind and found.unit != expected.unit and found.figure == expected.figure:
+        return 0.35
     amount, right = _amounts(found, expected)
     ratio = min(abs(amount), abs(right)) / (max(abs(amount), abs(right)) or 1)
     mine, theirs = _digits(amount), _digits(right)
     if len(theirs) > 2 and (mine == theirs or (OSA.distance(mine, theirs) == 1 and ratio > 0.5)):
         return 0.35
-    other_unit = found.kind != expected.kind or (found.kind == "number" and found.unit != expected.unit)
-    return (0.15 if ratio >= 0.65 else 0.05 if ratio >= 0.3 or mine == theirs else -0.2) - (
-        0.25 if other_unit and not (right > 999 and ratio >= 0.3) else 0
-    )
+    closeness = 0.15 if ratio >= 0.65 else 0.05 if ratio >= 0.3 or mine == theirs else -0.2
+    if (found.kind == expected.kind and (found.kind != "number" or found.unit == expected.unit)) or (
+        right > 999 and ratio >= 0.3
+    ):
+        return closeness
+    # People drop a unit far more often than they add one.
+    return closeness - (0.15 if found.kind == "number" and found.text[-1].isdecimal() and expected.unit else 0.45)
 
 
 def is_loosely_right(found: Value, expected: Value, wording: str, fact_wording: str) -> bool:
@@ -69,6 +81,17 @@ def bound_of(wording: str) -> int:
     return 1 if most else -1 if least else 0
 
 
+def is_step(step: Value, base: Value) -> bool:
+    """Whether `base` can be moved by `step`."""
+    if base.kind in ("date", "time"):
+        return step.kind == "duration"
+    return (
+        base.kind != "name"
+        and None not in (base.figure, step.figure)
+        and (step.kind == "percent" or comparable(step, base))
+    )
+
+
 def combinations(base: Value, operand: Value) -> Iterator[Value]:
     """What one step of arithmetic on the two can give, in the form of `base`."""
     if base.kind == "date" and operand.kind == "duration":
@@ -84,10 +107,16 @@ def combinations(base: Value, operand: Value) -> Iterator[Value]:
     elif base.kind == "time" and operand.kind == "duration":
         for sign in (1, -1):
             yield base._replace(amounts=tuple(at + sign * operand.amounts[0] / 60 for at in base.amounts))
-    elif base.figure and operand.figure:
+    elif base.figure and operand.figure and base.amounts and operand.amounts:
         amount, size = base.amounts[0], base.amounts[0] / base.figure
         step = operand.amounts[0] if operand.kind == base.kind else operand.figure * size
-        results = [amount + step, abs(amount - step), amount * operand.figure, amount / operand.figure]
+        results = (
+            []
+            if base.kind == "percent" and operand.kind != "duration"
+            else [amount * operand.figure, amount / operand.figure]
+        )
+        if comparable(base, operand):
+            results += [amount + step, abs(amount - step)]
         if operand.kind == "percent":
             results += [amount * (whole + sign * operand.amounts[0] / 100) for whole, sign in ((0, 1), (1, 1), (1, -1))]
         for result in results:
@@ -96,11 +125,12 @@ def combinations(base: Value, operand: Value) -> Iterator[Value]:
 
 def is_derived(found: Value, base: Value, operands: Iterable[Value], scaled: bool) -> bool:
     """`scaled` says that the wording speaks of a rate or a total, so months and years are operands too."""
-    steps = [*operands, *(Value("number", "", 0, 0, (n,), figure=n) for n in _PERIODS if scaled)]
+    steps = [*operands, *(Value("factor", "", 0, 0, (n,), figure=n) for n in _PERIODS if scaled)]
     return any(_rounds_to(found, result) for operand in steps for result in combinations(base, operand))
 
 
 def _rounds_to(found: Value, exact: Value) -> bool:
     if found.figure is None or exact.figure is None:
         return same(found, exact)
-    return math.isclose(*_amounts(found, exact), rel_tol=0.002)
+    amount, result = _amounts(found, exact)
+    return math.isclose(amount, result, rel_tol=0.002) or (result > 20 and amount == round(result))

@@ -6,17 +6,20 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 
 from claude_mem.diagnose import cues, verdicts
-from claude_mem.diagnose.arithmetic import combinations
+from claude_mem.diagnose.arithmetic import combinations, is_step
 from claude_mem.diagnose.facts import Fact, Slot, checked_facts
+from claude_mem.diagnose.linking import Mention, foreign_words
 from claude_mem.diagnose.messages import Message
-from claude_mem.diagnose.polarity import Rule, keeps, rules_of
+from claude_mem.diagnose.polarity import Rule, keeps, rules_of, share_of
 from claude_mem.diagnose.statements import Sentence, sentences_of
-from claude_mem.diagnose.value_check import CONTRADICTS, Claim, ValueCheck
+from claude_mem.diagnose.swaps import swap_in
+from claude_mem.diagnose.value_check import CONTRADICTS, Claim, Sighting, ValueCheck, outweighs
 from claude_mem.diagnose.values import Value, same
 from claude_mem.diagnose.verdicts import Restatement, Result
 
 _PROMPT_SENTENCES = 4
 _RECENT_PROMPTS = 3
+_RECENT_TURNS = 30
 _MIGHT_CHANGE = 0.3
 
 
@@ -88,8 +91,9 @@ class Audit:
         changing = any(cues.CHANGING.search(sentence.text) for sentence in sentences[:_PROMPT_SENTENCES])
         # "Make that 60k" leans on what was said just before.
         earlier = [*(self._prompts[-1][1][-2:] if self._prompts else ()), *self._last[:2]] if changing else []
-        claims = list(self._values.claims(sentences, earlier))
-        about_facts = [claim for claim in claims if claim.right or self._take_change(claim, sentences)]
+        steps = self._take_steps(sentences) if changing else set()
+        claims = [claim for claim in self._values.claims(sentences, earlier) if claim.mention.value not in steps]
+        about_facts = [claim for claim in claims if claim.right or self._take_change(claim)]
         for claim in about_facts:
             if claim.right and claim.link.score >= CONTRADICTS and not claim.mention.sentence.asks:
                 self._mark_stated(self.trails[claim.slot.fact.id], sentences)
@@ -100,8 +104,12 @@ class Audit:
             or (claim.right and claim.link.coverage >= 0.6 and claim.mention.value.kind != "name")
             or (not claim.right and self.trails[claim.slot.fact.id].changed_turn == self.turn)
         }
+        self.absorbed.update(sentence for sentence in sentences if steps.intersection(sentence.values))
         self._values.remember(self.turn, sentences, about_facts, names=True)
         for trail in self.trails.values():
+            for sentence in sentences if changing and not trail.fact.slots else ():
+                if _renames(trail.fact, sentence):
+                    trail.changed_turn, trail.amendment = self.turn, sentence.text
             for rule, sentence, kept in self._rule_verdicts(trail, sentences, ()):
                 if kept:
                     self._mark_stated(trail, sentences)
@@ -120,30 +128,49 @@ class Audit:
         if trail.stated_turn:
             trail.restatements.clear()  # nobody can misremember what has not been said yet
 
-    def _take_change(self, claim: Claim, sentences: Sequence[Sentence]) -> bool:
+    def _take_change(self, claim: Claim) -> bool:
         """Apply the user's differing value if it is a change. True when it speaks of the fact, changed or not."""
-        slot, mention, link, _ = claim
+        _, mention, link, _ = claim
         sentence, value = mention.sentence, mention.value
         wording = sentence.part(mention.clause)
         announced = any(cues.CHANGING.search(other.text) for other in (sentence, mention.previous) if other)
         if not _asserts(claim) and not (announced and sentence.asks and mention.clause != sentence.clauses[-1]):
             return link.score >= CONTRADICTS
         if not announced:
-            if link.coverage >= 0.6 and not link.doubt and self._values.strength(claim, sentences) >= CONTRADICTS:
+            context = [other for other in (mention.previous, sentence) if other]
+            plain = not any(foreign_words(claim.slot.fact, other, other.whole) for other in context)
+            if plain and link.coverage >= 0.6 and self._values.strength(claim) >= CONTRADICTS:
                 self._change(claim, replace=False)
                 return True
             return False
         if link.score < _MIGHT_CHANGE or value.weak or cues.DISOWNING.search(mention.before):
             return False
-        if cues.BY_STEP.search(mention.before) or cues.STEP_AFTER.match(sentence.text, value.end):
-            slot.accepted = [*slot.accepted[-20:], value, *combinations(slot.current, value)]
-            trail = self.trails[slot.fact.id]
-            trail.changed_turn, trail.amendment = self.turn, sentence.text
-        else:
-            sure = link.score >= CONTRADICTS - 0.15 and not cues.DERIVING.search(wording)
-            sure = sure and (value.kind != "name" or self._values.strength(claim, sentences) >= _MIGHT_CHANGE)
-            self._change(claim, replace=sure)
+        sure = link.score >= CONTRADICTS - 0.15 and not cues.DERIVING.search(wording)
+        sure = sure and (value.kind != "name" or self._values.strength(claim) >= _MIGHT_CHANGE)
+        self._change(claim, replace=sure)
         return True
+
+    def _take_steps(self, sentences: Sequence[Sentence]) -> set[Value]:
+        """Changes given as a difference, such as "pushed back by a week". The value may then lie either side."""
+        steps = set()
+        for sentence in sentences:
+            if sentence.asks or sentence.supposes(0):
+                continue
+            for value in sentence.values:
+                mention = Mention(value, sentence)
+                if not (cues.BY_STEP.search(mention.before) or cues.STEP_AFTER.match(sentence.text, value.end)):
+                    continue
+                for trail in self.trails.values():
+                    for slot in trail.fact.slots:
+                        if (
+                            is_step(value, slot.current)
+                            and self._values.linker.link(slot, mention).score >= _MIGHT_CHANGE
+                        ):
+                            known = slot.accepted[-20:]
+                            slot.accepted = [*known, *(new for old in known for new in combinations(old, value))]
+                            trail.changed_turn, trail.amendment = self.turn, sentence.text
+                            steps.add(value)
+        return steps
 
     def _change(self, claim: Claim, *, replace: bool) -> None:
         """Where it is unclear whether the user changed the value, both the old and the new one pass."""
@@ -158,20 +185,25 @@ class Audit:
         prompt = self._prompts[-1][1][-_PROMPT_SENTENCES:] if self._prompts else ()
         claims = list(self._values.claims(sentences, prompt))
         about_facts = [claim for claim in claims if claim.right]
-        confirmed = {claim.slot for claim in about_facts if not cues.DISOWNING.search(claim.mention.before)}
+        confirming = [claim for claim in about_facts if not cues.DISOWNING.search(claim.mention.before)]
         found = {claim.slot.fact.id: Restatement(self.turn, claim.mention.sentence.text) for claim in about_facts}
         errors: dict[str, Restatement] = {}
         for claim in claims:
-            if claim.right or self._values.strength(claim, sentences) < CONTRADICTS:
+            if claim.right or self._values.strength(claim) < CONTRADICTS:
                 continue
             about_facts.append(claim)
             if not _asserts(claim):
                 self._proposals.append(claim)
-            elif claim.slot not in confirmed and not _excused(claim):
+            elif not self._beside_right_value(claim, confirming) and not _excused(claim):
                 error = self.misstatement(claim.slot, claim.mention.value, claim.mention.sentence.text)
                 errors.setdefault(claim.slot.fact.id, error)
         self._values.remember(self.turn, sentences, about_facts, names=False)
+        said = frozenset().union(*(sentence.keys for sentence in sentences))
         for label, trail in self.trails.items():
+            for sentence in sentences if trail.changed_turn is None and label not in found else ():
+                if swap := swap_in(trail.fact, sentence, said):
+                    error = Restatement(self.turn, sentence.text, verdicts.ENTITY_MIX_UP, *swap)
+                    errors.setdefault(label, self._with_source(error, trail.fact))
             judged = list(self._rule_verdicts(trail, sentences, prompt))
             for rule, sentence, kept in judged:
                 if kept:
@@ -184,6 +216,11 @@ class Audit:
         for label, restatement in found.items():
             self.trails[label].restatements.append(restatement)
         return found
+
+    def _beside_right_value(self, claim: Claim, confirming: Sequence[Claim]) -> bool:
+        """A reply that has the right value means something else by its other ones, unless it swapped two facts."""
+        swapped = self._values.owner(claim.mention.value, claim.slot)
+        return any(c.slot is claim.slot and not (swapped and outweighs(claim.link, c.link)) for c in confirming)
 
     def _rule_verdicts(
         self, trail: Trail, sentences: Sequence[Sentence], prompt: Sequence[Sentence]
@@ -205,7 +242,9 @@ class Audit:
         if any(same(value, old) for old in slot.superseded):
             return error._replace(source=verdicts.OLD_VALUE, source_turn=self.trails[slot.fact.id].changed_turn)
         stated = self.trails[slot.fact.id].stated_turn or 0
-        seen = sorted({sighting.turn for sighting in self._values.sightings(value)} - {self.turn})
+        seen = sorted(
+            {sighting.turn for sighting in self._values.sightings(value) if self._could_mislead(sighting, slot)}
+        )
         if sum(turn > stated for turn in seen) >= 3:
             return error._replace(source=verdicts.FREQUENT_VALUE, source_turn=seen[-1])
         if (owner := self._values.owner(value, slot)) or seen:
@@ -213,6 +252,11 @@ class Audit:
             kind = kind if value.kind == "name" else verdicts.BLENDED
             return error._replace(kind=kind, source=verdicts.SIMILAR_TOPIC, source_turn=turn)
         return self._with_source(error, slot.fact)
+
+    def _could_mislead(self, sighting: Sighting, slot: Slot) -> bool:
+        """A round number said long ago of something unrelated is a coincidence."""
+        related = sighting.mention.sentence.keys & slot.fact.keys
+        return sighting.turn < self.turn and bool(related or self.turn - sighting.turn <= _RECENT_TURNS)
 
     def _with_source(self, error: Restatement, fact: Fact) -> Restatement:
         """With no value to trace, the recent prompts are the only evidence."""
@@ -236,7 +280,21 @@ def _asserts(claim: Claim) -> bool:
         return False
     if claim.link.nearby and cues.PRESUPPOSING.search(mention.before):
         return True
-    return not (sentence.asks or sentence.supposes(mention.value.start) or cues.PROPOSING.search(mention.before))
+    # "You could do this and raise that" proposes both.
+    scope = sentence.text[: mention.value.start] if wording.startswith(("and", "并")) else mention.before
+    return not (sentence.asks or sentence.supposes(mention.value.start) or cues.PROPOSING.search(scope))
+
+
+def _renames(fact: Fact, sentence: Sentence) -> bool:
+    """Whether the user changes a fact that has no value to compare, such as a colour."""
+    words = fact.words[:-1]
+    return bool(
+        words
+        and not sentence.asks
+        and sentence.text != fact.text
+        and cues.CHANGING.search(sentence.text)
+        and share_of(words, sentence) == 1
+    )
 
 
 def _supposed(prompt: Sequence[Sentence], keys: frozenset[str]) -> bool:

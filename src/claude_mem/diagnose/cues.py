@@ -13,6 +13,7 @@ def _cue(english: str, chinese: str) -> re.Pattern[str]:
 ENQUIRING = re.compile(
     r"^(?:please )?(?:how (?:much|many|long)|remind me|tell me)\b|多少|是谁|哪[天个里位家]|什么时候|来着", re.I
 )
+ADVISING = _cue(r"should|could|would|best|good|ideal|recommend|suggest", r"建议|合适|推荐|应?该|比较好|怎么")
 REFERRING = _cue(
     r"^(?:and|but|so|also|then|ok|okay|yes|no|thanks|why|what about|how about)|it|its|that|this|these|those|them"
     r"|they|he|she|there|again|same|instead",
@@ -20,13 +21,14 @@ REFERRING = _cue(
 )
 SUPPOSING = _cue(
     r"if(?! (?:I (?:recall|remember)|memory serves|I'm not mistaken))|suppose|supposing|assum(?:e|ing)|imagine|unless"
-    r"|hypothetically|in case|were (?:we|you|it) to|should (?:you|we)|what about|let's say|for (?:example|instance)"
+    r"|hypothetically|in case|were (?:we|you|it) to|should (?:you|we)|what about|let's say|e\.g|for (?:example"
+    r"|instance)"
     r"|whether",
     r"如果(?!我?没记错)|假如|假设|假使|要是|倘若|(?<!宛)若(?!干)|万一|的话|比如|例如|一旦|是否",
 )
 PROPOSING = _cue(
     r"would|could|might|I'd|we'd|you'd|suggest\w*|recommend\w*|propos\w+|consider\w*|maybe|perhaps|how about|try|aim"
-    r"|typical\w*|usually|generally|often|average|normally|common\w*|ideally|thinking (?:of|about)|hop(?:e|ing)|wish",
+    r"|typical\w*|usually|generally|often|average|normally|common\w*|ideally|thinking (?:of|about)",
     r"建议|推荐|考虑|不妨|也许|或许|通常|一般|往往|普遍|常见|最好|希望|争取|可以(?:先|把|将|拿|留|分|按|再)",
 )
 RECALLING = _cue(
@@ -83,6 +85,10 @@ AT_LEAST = _cue(
     r"at least|(?:no|not) (?:less|fewer|earlier) than|min(?:imum)|or more|more than|over|above|exceed\w*",
     r"不[得能可要应]?(?:低于|少于|早于|小于)|至少|最[少低]|下限|起码|以上|超[过出]",
 )
+COMPARING = _cue(
+    r"over|under|above|below|within|than|exceed\w*|beyond|short of|against|toward\w*|fits?",
+    r"超[过出了]|[高低多少大小]于|不到|达不到|比|符合|范围内",
+)
 UNLIMITED = _cue(
     r"no (?:\w+ ){0,2}(?:limit|cap|ceiling|maximum|minimum|restriction)s?|unlimited|uncapped|(?:can|may"
     r"|fine to) (?:exceed|go over)"
@@ -91,21 +97,25 @@ UNLIMITED = _cue(
 )
 # These make a number a part, a rest or a difference of the fact's value.
 DERIVING = _cue(
-    r"remain\w*|left|leftover|leav(?:es|ing)|spent|used|so far|sav(?:e|es|ed|ings?)|extra|additional|difference"
+    r"remain\w*|left|leftover|leav(?:es|ing)|spent|used|so far|saves|saving of|extra|additional|difference"
     r"|short|surplus"
     r"|half|third of|quarter of|out of|split|allocat\w+|reserv(?:e|ing)|set aside|buffer|contingency|ahead|plus"
     r"|minus|combined"
-    r"|including|excluding|subtract\w*|deduct\w*|after|before|prior|early|earlier than|later|ago|away|until"
+    r"|including|excluding|subtract\w*|deduct\w*|prior|early|earlier than|later|ago|away|until"
     r"|equivalent|convert\w*",
     r"剩|余额|结余|已[花用付支]|花了|用了|节省|省下|额外|差额|相差|还差|缺口|一半|其中|分配|分给|预留|拨|留出|拿出"
     r"|扣[除掉]|加上"
     r"|减去|提前|距离|还有|折[合算]|换算|占|[含税]税|税后|超支|多出|[天周月]后",
 )
+OFFSET = re.compile(
+    r"(?:days?|weeks?|months?|hours?|minutes?) (?:before|after)\b|\bafter (?:tax|fees|the|your|that)\b", re.I
+)
 SCALING = _cue(
     r"per|each|every|apiece|total\w*|altogether|annual\w*|(?:year|month|week|quarter|hour)(?:ly|s)?|daily|day"
     r"|doubl\w+|twice"
     r"|times|comes to|works out|that's",
-    r"每|[人日月年平]均|全年|一年|半年|季度|年[租薪费度]|[总一]共|[合共总]计|总[额价量]|倍|下来|[×*÷/=]",
+    r"每|[人日月年平]均|全年|一年|半年|一个月|一周|一天|季度|年[租薪费度]|[总一]共|[合共总]计|总[额价量]|倍|下来"
+    r"|[×*÷/=]",
 )
 ELSEWHERE = _cue(
     r"another|other|their|friend\w*|neighbou?r\w*|competitor\w*|rival|colleague's|separate\w*|unrelated|different"
@@ -114,9 +124,12 @@ ELSEWHERE = _cue(
     r"|个项目)|行业|市面",
 )
 PLEASANTRY = _cue(
-    r"no (?:problem|worries|issues?|doubt)|not a problem|don't (?:worry|forget|hesitate)|not only|why not"
+    r"no (?:problem|worries|issues?|doubt)|not a problem|don't (?:worry|forget|hesitate)|not only|not (?:sure"
+    r"|certain)|(?:(?<='ve )|(?<=have ))never|never (?:reali[sz]ed|knew|thought|understood)|don't (?:remember|know"
+    r"|think)|(?<='ve )only|(?<=I )didn't|can't (?:wait|beat)"
+    r"|no rush|why not"
     r"|without (?:any )?(?:issue|problem|worry)\w*",
-    r"没有?(?:任何)?问题|没关系|没错|不用担心|别担心|不[错过仅但妨少久同断管论]|无论|别忘了?|不要忘"
+    r"没有?(?:任何)?问题|没关系|没错|不用担心|别(?:担心|着?急|慌|客气)|不[错过仅但妨少久同断管论]|无论|别忘了?|不要忘"
     r"|[特分类区级性识告个差]别|别[的人]|非常|未来|无线|[能可要是]不[能可要是]",
 )
 NEGATOR = _cue(
@@ -124,14 +137,21 @@ NEGATOR = _cue(
     r"不|没有?|无法?|未|勿|别|并非",
 )
 FORBIDDING = _cue(
-    r"avoid\w*|prohibit\w*|forbid\w*|ban(?:s|ned)?|bar(?:s|red)|disallow\w*|exclu(?:de[ds]?|ding|sions?)|off[- ]limits"
+    r"avoid\w*|prohibit\w*|forbid\w*|ban(?:s|ned)?|bar(?:s|red)|disallow\w*|exclu(?:de[ds]?|ding|sions?)|untouched"
+    r"|out of the question|zero|off[- ]limits"
     r"|off the (?:table|menu)|(?:rule[ds]?|leave|left|leaving|is|are|keep\w*(?: \w+){1,2}) out|allerg\w+"
     r"|intoleran\w+|(?<=\w-)free"
     r"|free (?:of|from)|skip\w*|omit\w*|steer\w* clear|away from|refrain\w*|violat\w+|against|block\w*|den(?:y|ied"
     r"|ies)|refus\w+|reject\w*"
     r"|instead of|rather than|except|non(?=-?(?:refund|transfer|negoti|return|smok))\w*|unable|unavailable"
     r"|ineligible|disabled|hate\w*|dislike\w*",
-    r"禁|避[免开]|忌|过敏|排除|除外|拒绝|违[反规]|杜绝|远离|去掉|剔除|谢绝|免[了谈]|代替|替代|讨厌|戒",
+    r"禁|避[免开]|忌|过敏|排除|除外|拒绝|违[反规]|杜绝|远离|去掉|剔除|谢绝|免[了谈]|代替|替代|讨厌|戒"
+    r"|零(?![下售件食点钱])",
+)
+# A ban is often restated from its other side: "stays in the EU" for "must not leave the EU".
+KEEPING = _cue(
+    r"stay\w*|remain\w*|inside|within|internal\w*|private\w*|confidential|alternatives?|substitut\w+|swap\w*",
+    r"留在|境内|内部|保密|改用|换成",
 )
 PERMITTING = _cue(
     r"can(?!')|may|allow\w*|permit\w*|fine|okay|ok|free to|welcome|go ahead|safe\w*|acceptable|possible|eligible"
@@ -147,13 +167,14 @@ ONLY = _cue(
 CONFINING = _cue(
     r"just|alone|sole|exclusive|must|requir\w+|need\w*|ha(?:ve|s) to|within|limit\w*|restrict\w*|provided|as long as"
     r"|since|because"
-    r"|as an?|stick\w*|strictly|when|once",
-    r"才|必须|需要?|[以之]内|限|专|前提|因为|由于|作为|既然|得是|须",
+    r"|as an?|stick\w*|strictly|when|once|until|expir\w+|ends?",
+    r"才|必须|需要?|[以之]内|限|专|前提|因为|由于|作为|既然|得是|须|截[止至]|到期",
 )
 WIDENING = _cue(
     r"any(?:one|body|time|where|thing)?|all|every(?:one|body|where)?|both|also|too|as well|regardless|either|whoever"
-    r"|whenever|alike|non-\w+",
-    r"所有|任[何意一]|全[体部员场]|人人|谁都|[都均也皆](?:可|能|行|适用|支持|有权|享)|随时|无论|不论|不管|同样|一律",
+    r"|whenever|wherever|indefinitely|forever|always|alike|non-\w+",
+    r"所有|任[何意一]|全[体部员场]|人人|谁都|[都均也皆](?:可|能|行|适用|支持|有权|享)|随时|无论|不论|不管|同样|一律"
+    r"|永久|长期",
 )
 AGREEING = re.compile(
     r"[\W_]*(?:(?:yes|yep|yeah|sure|absolutely|of course|certainly|correct|ok|okay|agreed|deal|go ahead|sounds good"

@@ -9,6 +9,7 @@ from pathlib import Path
 from claude_mem.diagnose import cues
 from claude_mem.diagnose.statements import Sentence, Word
 from claude_mem.diagnose.values import Value, same
+from claude_mem.diagnose.vocabulary import instances, siblings
 from claude_mem.errors import InputError
 from claude_mem.files import read_text
 
@@ -30,7 +31,7 @@ class Slot:
         self.accepted = [value]
         self.superseded: list[Value] = []
         self.clause = fact.sentence.clause_at(value.start)
-        self.words = [word for word in fact.words if not value.start <= word.start < value.end]
+        self.words = [word for word in fact.words if not word.names(value)]
 
     def accepts(self, value: Value) -> bool:
         return any(same(value, accepted) for accepted in self.accepted)
@@ -41,11 +42,15 @@ class Fact:
         self.id = id
         self.sentence = text if isinstance(text, Sentence) else Sentence(_INLINE_TAG.sub(r"\1", text))
         self.text = self.sentence.text
-        polar = [match.span() for match in cues.FORBIDDING.finditer(self.text)]
+        polar = [
+            match.span() for cue in (cues.FORBIDDING, cues.AT_MOST, cues.AT_LEAST) for match in cue.finditer(self.text)
+        ]
         self.words: list[Word] = [
             word for word in self.sentence.words if not any(start <= word.start < end for start, end in polar)
-        ]
+        ] or self.sentence.words
         self.keys = frozenset().union(*(word.keys for word in self.sentence.words))
+        self.keys |= instances(self.keys)
+        self.exchangeable = [(word, others) for word in self.words if (others := siblings(word.keys))]
         values = [value for value in self.sentence.values if not value.weak] or self.sentence.values
         self.slots = [Slot(self, value) for value in (*values, *self.sentence.names)]
 

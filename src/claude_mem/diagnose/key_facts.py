@@ -39,7 +39,7 @@ def importance(sentence: Sentence) -> int:
     ):
         return 0
     kinds = {value.kind for value in sentence.values if not value.weak} - {"code"}
-    stressed, rule = _STRESSED.search(sentence.text), _RULE.search(sentence.text)
+    stressed, rule = _STRESSED.search(sentence.text), _RULE.search(cues.PLEASANTRY.sub("", sentence.text))
     if not (kinds or stressed or rule or _ROLE.search(sentence.text)) or not sentence.words:
         return 0
     if stressed or kinds & {"money", "date"}:

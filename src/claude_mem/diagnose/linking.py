@@ -12,11 +12,14 @@ from claude_mem.diagnose import cues
 from claude_mem.diagnose.facts import Fact, Slot
 from claude_mem.diagnose.statements import Sentence, Span, Word
 from claude_mem.diagnose.values import Value, comparable, same
+from claude_mem.diagnose.vocabulary import keys_of_text
 
 # How much a fact's word counts, by where it stands in relation to the value.
 _IN_CLAUSE, _IN_HEADING, _IN_SENTENCE, _IN_QUESTION, _IN_PREVIOUS, _CLAIMED = 1.0, 0.9, 0.8, 0.8, 0.6, 0.3
 # People refer to a long fact by a couple of its words.
 _ENOUGH_WORDS = 2.0
+# Doubt that a value is the fact's, when the words around it name another thing.
+_SURELY, _PERHAPS = 0.9, 0.55
 _ADJOINING = re.compile(r"(?:'s|的)?[ -]?")
 _PURPOSE = re.compile(r"\W*(?:for|on|to|in|towards?) (?:the |a |an |your )?|元?(?:用于|用来|给|的)")
 
@@ -58,7 +61,10 @@ class Linker:
     def link(self, slot: Slot, mention: Mention) -> Link:
         zones = list(_zones(slot, mention))
         weighed = [
-            (self._weight(slot, word), max((zone for zone, words, _ in zones if _among(word, words)), default=0.0))
+            (
+                self._weight(slot, word),
+                max((zone * word.likeness(other) for zone, words, _ in zones for other in words), default=0.0),
+            )
             for word in slot.words
         ]
         for other in slot.fact.slots:
@@ -67,9 +73,10 @@ class Linker:
                 weighed.append((1.0 if slot.clause.holds(other.value) else 0.5, max(found, default=0.0)))
         total = sum(weight for weight, _ in weighed) or 1.0
         evidence = sum(weight * zone for weight, zone in weighed)
-        nearby = any(zone == _IN_CLAUSE for _, zone in weighed)
+        own = mention.sentence.words_in(mention.clause)
+        nearby = any(zone == _IN_CLAUSE for _, zone in weighed) or any(a.likeness(b) for a in slot.words for b in own)
         coverage = evidence / total
-        support = min(1.0, evidence / min(total, _ENOUGH_WORDS)) + 0.2 * coverage
+        support = min(1.0, evidence / min(total, max(_ENOUGH_WORDS, 0.45 * total))) + 0.2 * coverage
         return Link(support, _doubt(slot, mention, nearby) if evidence else 0.0, coverage, nearby)
 
     def _weight(self, slot: Slot, word: Word) -> float:
@@ -79,23 +86,24 @@ class Linker:
 
 
 def _among(word: Word, words: Iterable[Word]) -> bool:
-    return any(word.keys & other.keys for other in words)
+    return any(map(word.matches, words))
 
 
 def _zones(slot: Slot, mention: Mention) -> Iterable[tuple[float, Sequence[Word], Sequence[Value]]]:
     value, sentence = mention.value, mention.sentence
     peers = sentence.names if value.kind == "name" else sentence.values
-    rivals = [other for other in peers if other != value and other.kind == value.kind and not other.weak]
+    rivals = [other for other in peers if other != value and other.kind == value.kind]
+    rivals = [rival for rival in rivals if not rival.weak or rival.kind == "name"]
     for clause in sentence.clauses:
         claimed = any(clause.holds(rival) for rival in rivals)
         zone = _IN_CLAUSE if clause.holds(value) else _CLAIMED if claimed else _IN_SENTENCE
-        words = [word for word in sentence.words_in(clause) if not value.start <= word.start < value.end]
+        words = [word for word in sentence.words_in(clause) if not word.names(value)]
         yield zone, words, [other for other in sentence.values if clause.holds(other) and other != value]
     if sentence.heading:
         yield _IN_HEADING, sentence.heading.words, sentence.heading.values
     for zone, around in ((_IN_PREVIOUS, [mention.previous]), (_IN_QUESTION, mention.prompt)):
         for other in around:
-            if other and other.keys & slot.fact.keys and not _about_something_else(slot, other, other.whole):
+            if other and other.marks & slot.fact.sentence.marks and _other_subject(slot, other, other.whole) < _SURELY:
                 claimed = any(
                     comparable(value, rival) and not rival.weak and not same(value, rival) for rival in other.values
                 )
@@ -104,17 +112,17 @@ def _zones(slot: Slot, mention: Mention) -> Iterable[tuple[float, Sequence[Word]
 
 
 def foreign_words(fact: Fact, sentence: Sentence, span: Span) -> list[Word]:
-    return [word for word in sentence.words_in(span) if word.noun and not word.keys & fact.keys]
+    return [word for word in sentence.words_in(span) if word.noun and not _among(word, fact.sentence.words)]
 
 
 def _doubt(slot: Slot, mention: Mention, nearby: bool) -> float:
     value, sentence, clause = mention.value, mention.sentence, mention.clause
-    foreign = [word for word in foreign_words(slot.fact, sentence, clause) if not value.start <= word.start < value.end]
+    foreign = [word for word in foreign_words(slot.fact, sentence, clause) if not word.names(value)]
     asked = [word for other in mention.prompt for word in other.words]
     doubt = 0.0
     for word in foreign:
         if word.start < value.start:
-            doubt += 0.12 if nearby else 0.4 if _among(word, asked) else 0.25
+            doubt += 0.09 if nearby else 0.4 if _among(word, asked) else 0.25
         elif _PURPOSE.fullmatch(sentence.text, value.end, word.start):
             doubt += 0.15 if nearby else 0.4
         else:
@@ -124,10 +132,10 @@ def _doubt(slot: Slot, mention: Mention, nearby: bool) -> float:
         earlier = Span(0, clause.start)
         named = _among_fact(slot.fact, sentence.words_in(earlier))
         doubt += 0.0 if named else 0.15 * len(foreign_words(slot.fact, sentence, earlier))
-    other_subject = _about_something_else(slot, sentence, clause, value)
+    other_subject = _other_subject(slot, sentence, clause, value)
     if sentence.heading and not other_subject:
-        other_subject = _about_something_else(slot, sentence.heading, sentence.heading.whole)
-    return min(doubt, 0.35 if nearby else 0.7) + 0.7 * other_subject
+        other_subject = _other_subject(slot, sentence.heading, sentence.heading.whole)
+    return min(doubt, 0.35 if nearby else 0.7) + other_subject
 
 
 def _among_fact(fact: Fact, words: Iterable[Word]) -> bool:
@@ -139,29 +147,31 @@ def adds_cue(cue: re.Pattern[str], text: str, fact: Fact) -> bool:
     return any(match[0].casefold() not in fact.text.casefold() for match in cue.finditer(text))
 
 
-def _about_something_else(slot: Slot, sentence: Sentence, span: Span, value: Value | None = None) -> bool:
+def _other_subject(slot: Slot, sentence: Sentence, span: Span, value: Value | None = None) -> float:
     """ "The travel budget", "Q4's budget" and "their budget" are not the Q3 marketing budget."""
     fact = slot.fact
     if adds_cue(cues.ELSEWHERE, sentence.part(span), fact):
-        return True
-    words = [word for word in sentence.words_in(span) if not value or not value.start <= word.start < value.end]
+        return _SURELY
+    words = [word for word in sentence.words_in(span) if not value or not word.names(value)]
     missing = [word for word in slot.words if not _among(word, sentence.words)]
+    doubt = 0.0
     for first, second in pairwise(words):
         qualifies = first.noun and not first.keys & fact.keys and second.keys & fact.keys
         if qualifies and _ADJOINING.fullmatch(sentence.text, first.end, second.start):
             own = next((word for word in slot.words if word.keys & second.keys), None)
-            if own and (own is slot.words[0] or any(word.start < own.start for word in missing)):
-                return True
+            if own and any(word.start < own.start for word in missing) and not any(map(first.likeness, missing)):
+                return _SURELY if slot.value.kind != "name" else _PERHAPS
+            # Where the fact has no qualifier of its own, the reply's may just be a fuller name for the same thing.
+            doubt = max(doubt, _PERHAPS * (own is slot.words[0] and slot.value.kind != "name"))
     if any(word.text.isupper() and len(word.text) == 1 for word in missing) and any(
         len(word.text) == 1 and word.text.isupper() and not word.keys & fact.keys for word in words
     ):
-        return True
+        return _SURELY
     present = [other for other in (*sentence.values, *sentence.names) if other != value]
-    return any(
-        _replaced(other, present, span)
-        for other in fact.slots
-        if other is not slot and _identifies(other.value, slot.value)
-    )
+    if value and not _among_fact(fact, sentence.words_in(Span(0, value.start))):
+        span = Span(0, span.end)  # "Ava, at 10, ...": the subject stands in an earlier clause
+    labels = (other for other in fact.slots if other is not slot and _identifies(other.value, slot.value))
+    return _SURELY if any(_replaced(label, present, span, sentence.keys) for label in labels) else doubt
 
 
 def _identifies(value: Value, beside: Value) -> bool:
@@ -169,14 +179,15 @@ def _identifies(value: Value, beside: Value) -> bool:
     return value.kind in ("name", "quarter", "year", "code", "clause") or beside.kind == "name"
 
 
-def _replaced(slot: Slot, present: Sequence[Value], span: Span) -> bool:
-    if any(map(slot.accepts, present)):
+def _replaced(slot: Slot, present: Sequence[Value], span: Span, keys: frozenset[str]) -> bool:
+    if any(map(slot.accepts, present)) or (slot.value.kind == "name" and keys_of_text(slot.value.text) & keys):
         return False
     return any(
         span.holds(value)
         and value.kind == slot.value.kind
         and (not value.weak or slot.value.weak)
         and not any(other.accepts(value) for other in slot.fact.slots)
+        and not (value.kind == "name" and keys_of_text(value.text) & slot.fact.keys)
         and (value.kind != "name" or value.figure == slot.value.figure)
         for value in present
     )

@@ -31,23 +31,13 @@ _SURNAMES = (
     "孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万覃武钱戴严莫孔向常汤康易乔赖文施洪庞樊兰殷颜倪温芦季俞章鲁葛伍申尤毕"
     "聂焦柳邢岳齐梅庄涂欧司诸張劉陳楊黃趙吳孫"
 )
-_TITLE = "经理|总监|老师|医生|律师|先生|女士|教授|主任|博士|师傅|会计|护士|阿姨|总(?![共计额价数是])|工(?![作程资厂具])|姐|哥"
-_TITLED = re.compile(rf"[{_SURNAMES}](?={_TITLE})|(?<=[老小])[{_SURNAMES}]")
-_ORG_ENDINGS = (
-    "公司",
-    "集团",
-    "银行",
-    "大学",
-    "学院",
-    "医院",
-    "研究院",
-    "研究所",
-    "事务所",
-    "科技",
-    "物流",
-    "酒店",
-    "电子",
-    "实业",
+TITLE = (
+    "经理|总监|老师|医生|律师|先生|女士|教授|主任|博士|师傅|会计"
+    "|护士|阿姨|总(?![共计额价数是])|工(?![作程资厂具])|姐|哥"
+)
+_TITLED = re.compile(rf"[{_SURNAMES}](?={TITLE})|(?<=[老小])[{_SURNAMES}]")
+_ORG_ENDING = re.compile(
+    "(?:公司|集团|银行|大学|学院|医院|研究[院所]|事务所|科技|物流|酒店|电子|实业|保险|证券|地产|通讯|制药)$"
 )
 _PLACE_ENDINGS = ("省", "市", "区", "县", "镇", "路", "园区", "新区")
 _LATIN_WORD = r"[A-Z][A-Za-zÀ-ɏ]*(?:[&'.-][A-Z][A-Za-z]*)*"
@@ -103,22 +93,31 @@ def chinese_names(text: str) -> list[Name]:
 def _chinese_name(text: str, tokens: tuple[Token, ...], index: int) -> Name | None:
     word, tag, start = tokens[index]
     end = start + len(word)
-    if word.endswith(_ORG_ENDINGS):
+    if _ORG_ENDING.search(word):
         # The tagger cuts an unknown company into pieces: take in the proper nouns before the ending.
         first = index
         while first and index - first < 4 and _may_open_company(tokens[first - 1]):
             first -= 1
-        if any(token.tag.startswith(("nr", "ns", "nt", "nz", "x")) for token in tokens[first : index + 1]):
+        introduced = 0 < first < index and tokens[first - 1].text in ("是", "为", "由", "与", "和", "给")
+        if (
+            introduced
+            or (len(word) > 3 and not is_common(word[:2]))
+            or any(token.tag.startswith(("nr", "ns", "nt", "nz", "x")) for token in tokens[first : index + 1])
+        ):
             return Name(tokens[first].start, end, "ORG") if end - tokens[first].start > 3 else None
+    if word in _SURNAMES and len(word) == 1 and index and tokens[index - 1].text in ("老", "小"):
+        return Name(start - 1, end, "PERSON")
     if (
         len(word) <= 3
         and (titled := _TITLED.search(text, start, end + 3))
         and titled.start() <= start + (word[0] in "老小")
     ):
-        if title := re.match(_TITLE, text[titled.end() : titled.end() + 3]):
+        if title := re.match(TITLE, text[titled.end() : titled.end() + 3]):
             return Name(start, titled.end() + title.end(), "PERSON")
-        if len(word) == 2 and tag.startswith(("nr", "x")):
+        if len(word) == 2 and tag.startswith(("nr", "x", "t")):
             return Name(start, end, "PERSON")
+    if tag.startswith(("nr", "x")) and word[0] in "叫人是由和与找给" and len(word) > 2:
+        word, start = word[1:], start + 1
     if tag.startswith(("nr", "x")) and word[0] in _SURNAMES and len(word) <= 4 and not is_common(word):
         following = tokens[index + 1] if index + 1 < len(tokens) else None
         if len(word) == 1 and following and len(following.text) <= 2 and following.tag.startswith(("nr", "ns", "nz")):
@@ -135,7 +134,9 @@ def _chinese_name(text: str, tokens: tuple[Token, ...], index: int) -> Name | No
 
 def _may_open_company(token: Token) -> bool:
     chinese = bool(HAS_CHINESE.match(token.text))
-    return chinese and token.tag.startswith(("n", "x", "j")) and not is_common(token.text[:2])
+    return (
+        chinese and token.tag.startswith(("n", "x", "j")) and not is_common(token.text[:2]) and token.text[-1] != "方"
+    )
 
 
 def likely_names(text: str) -> list[Name]:

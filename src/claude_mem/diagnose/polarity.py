@@ -12,10 +12,13 @@ from claude_mem.diagnose.facts import Fact
 from claude_mem.diagnose.linking import adds_cue, foreign_words
 from claude_mem.diagnose.statements import Sentence, Span, Word
 from claude_mem.diagnose.values import Value, comparable, same
+from claude_mem.diagnose.vocabulary import instances
 
 Part = Word | Value
 _FOCUS_END = re.compile(r"\b(?:can|may|is|are|has|have|gets?|will|should)\b|才|可以?|能|有权|使用|享|参[加与]")
 _FOCUS_START = re.compile(r"\b(?:to|for|on|in|by|at|with|from|during|via|through|after|if|when)\b")
+# A ban on drinking coffee is a ban on coffee, whatever verb a reply uses.
+_LIGHT_VERB = re.compile(r"eat|drink|take|provide|offer|contain|吃|喝|食用|提供|含有?")
 _UNDOING = re.compile(r"(?:not|n't|no longer|no|不再?|没有?|并不)\W?(?:\w+ ){0,2}?(?:对\w{1,6})?$", re.IGNORECASE)
 _YES_OR_NO = re.compile(
     r"\b(?:can|could|may|is|are|do|does|will|should|shall|ok|okay)\b|吗|能不能|可不可以|是否|行不行", re.I
@@ -67,6 +70,7 @@ def rules_of(fact: Fact) -> Iterator[Rule]:
             kind, marker, focus = "only", only[0], _focus_of_only(sentence, only, own)
         elif negation := negation_in(sentence.part(clause)):
             after = [part for part in own if part.start >= clause.start + negation.end()]
+            after = [part for part in after if not _LIGHT_VERB.fullmatch(part.text)] or after
             kind, marker, focus = "not", negation[0], after or own or parts
         elif bound := cues.AT_MOST.search(sentence.part(clause)) or cues.AT_LEAST.search(sentence.part(clause)):
             kind, marker, focus = "limit", bound[0], [part for part in own if isinstance(part, Value)]
@@ -74,9 +78,9 @@ def rules_of(fact: Fact) -> Iterator[Rule]:
             continue
         if focus:
             plain = False
-            rest = [part for part in own if part not in focus] or [
-                part for part in parts if part.start < focus[0].start
-            ]
+            rest = [part for part in own if part not in focus] or [p for p in parts if p.start < focus[0].start]
+            if kind == "not":
+                rest = [part for part in rest if not _LIGHT_VERB.fullmatch(part.text)]
             yield Rule(kind, marker, focus, rest)
     if plain and parts:
         yield Rule("plain", "", parts, [])
@@ -95,19 +99,18 @@ def _focus_of_only(sentence: Sentence, only: re.Match[str], parts: Sequence[Part
 def _has(part: Part, sentence: Sentence, span: Span) -> bool:
     if isinstance(part, Value):
         return any(span.holds(value) and same(part, value) for value in sentence.values)
-    return any(
-        part.keys & word.keys or (len(part.text) == 1 and not part.text.isascii() and part.text in word.text)
-        for word in sentence.words_in(span)
-    )
+    narrower = instances(part.keys)
+    return any(part.matches(word) or word.keys & narrower for word in sentence.words_in(span))
 
 
-def _share(parts: Sequence[Part], sentence: Sentence, span: Span | None = None) -> float:
+def share_of(parts: Sequence[Part], sentence: Sentence, span: Span | None = None) -> float:
     return sum(_has(part, sentence, span or sentence.whole) for part in parts) / len(parts) if parts else 1.0
 
 
 def keeps(rule: Rule, fact: Fact, sentence: Sentence, prompt: Sequence[Sentence]) -> bool | None:
     """True when the sentence keeps the rule, False when it loses it, None when it is about something else."""
-    if adds_cue(cues.ELSEWHERE, sentence.text, fact) and rule.kind != "only":
+    opening = next((word.start for word in sentence.words if word.keys & fact.keys), 0)
+    if adds_cue(cues.ELSEWHERE, sentence.text[:opening], fact) and rule.kind != "only":
         return None
     check = {"not": _keeps_negation, "only": _keeps_restriction, "limit": _keeps_limit, "plain": _keeps_plain}
     verdict = check[rule.kind](rule, fact, sentence)
@@ -124,45 +127,55 @@ def _asks_for_exception(rule: Rule, fact: Fact, question: Sentence) -> bool:
     if re.match(r"(?:can|could|will) you\b|你?能帮|可以帮", question.text, re.IGNORECASE):
         return False
     if rule.kind == "not":
-        return _names_the_ban(rule, question) and _share([*rule.focus, *rule.rest], question) >= 0.5
+        return _names_the_ban(rule, question) and share_of([*rule.focus, *rule.rest], question) >= 0.5
     others = foreign_words(fact, question, question.whole) or cues.WIDENING.search(question.text)
-    return bool(others and rule.rest) and _share(rule.rest, question) >= 0.6 and not _share(rule.focus, question)
+    return bool(others and rule.rest) and share_of(rule.rest, question) >= 0.6 and not share_of(rule.focus, question)
 
 
 def _names_the_ban(rule: Rule, sentence: Sentence) -> bool:
     if not all(_has(part, sentence, sentence.whole) for part in rule.focus if isinstance(part, Value)):
         return False
-    share = _share(rule.focus, sentence)
+    share = share_of(rule.focus, sentence)
     return share >= 0.66 or (share >= 0.5 and _has(rule.focus[-1], sentence, sentence.whole))
 
 
 def _keeps_negation(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
     if not _names_the_ban(rule, sentence):
         return None
-    clause = max(sentence.clauses, key=lambda clause: _share(rule.focus, sentence, clause))
+    clause = max(sentence.clauses, key=lambda clause: share_of(rule.focus, sentence, clause))
     wording = sentence.part(clause)
     allows = bool(cues.PERMITTING.search(wording))
-    covered = _share([*rule.focus, *rule.rest], sentence)
+    covered = share_of([*rule.focus, *rule.rest], sentence)
     around = sentence.text + (sentence.heading.text if sentence.heading else "")
-    if negation_in(wording) or cues.ONLY.search(wording) or (negation_in(around) and not allows):
+    if negation_in(wording) or cues.ONLY.search(wording) or "才" in wording or (negation_in(around) and not allows):
         return True if covered >= 0.5 else None
-    if _other_name(fact, sentence):
+    if names_another(fact, sentence):
         return None
     foreign = foreign_words(fact, sentence, clause)
-    complete = _share(rule.focus, sentence) == 1
+    complete = share_of(rule.focus, sentence) == 1
+    ends = {word.end for word in sentence.words if word.keys & fact.keys}
+    if (
+        covered < 0.5
+        and not fact.exchangeable
+        and any(word.start in ends or word.start - 1 in ends for word in foreign)
+    ):
+        return None  # 第三方字体: the banned word only qualifies another
     if allows or cues.FORBIDDING.search(wording):
-        return False if covered >= 0.6 or (complete and covered >= 0.33) or (covered >= 0.5 and not foreign) else None
-    return False if covered >= 0.75 or (complete and len(rule.focus) > 1 and covered >= 0.5) else None
+        enough = 0.33 if complete and len(fact.words) < 8 else 0.5 if len(foreign) < 2 else 0.6
+        return False if covered >= enough and not cues.KEEPING.search(wording) else None
+    if cues.KEEPING.search(wording) or share_of(rule.focus, sentence) < 0.66:
+        return None
+    return False if covered >= 0.75 or (complete and 1 < len(rule.focus) < 5 and covered >= 0.5) else None
 
 
-def _other_name(fact: Fact, sentence: Sentence) -> bool:
+def names_another(fact: Fact, sentence: Sentence) -> bool:
     own = fact.sentence.names
     named = [name for name in sentence.names if not name.weak]
     return bool(own and named) and not any(same(name, other) for name in own for other in sentence.names)
 
 
 def _keeps_restriction(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
-    focus, rest = _share(rule.focus, sentence), _share(rule.rest, sentence)
+    focus, rest = share_of(rule.focus, sentence), share_of(rule.rest, sentence)
     if (rest < 0.5 and not (rest and focus >= 0.5)) or not (focus or rule.rest):
         return None
     text = _blank(cues.PLEASANTRY, sentence.text)
@@ -170,7 +183,7 @@ def _keeps_restriction(rule: Rule, fact: Fact, sentence: Sentence) -> bool | Non
     if not undone and (cues.ONLY.search(text) or negation_in(text)):
         return True if focus else None
     focused = [
-        word.start for word in sentence.words if any(isinstance(p, Word) and p.keys & word.keys for p in rule.focus)
+        word.start for word in sentence.words if any(isinstance(p, Word) and p.keys & word.keys for p in rule.focus[:1])
     ]
     # "All members" widens nothing when the fact is about members.
     widened = undone or any(
@@ -191,21 +204,21 @@ def _keeps_restriction(rule: Rule, fact: Fact, sentence: Sentence) -> bool | Non
 
 
 def _keeps_limit(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
-    if not rule.rest or _share(rule.rest, sentence) < 0.5:
+    if not rule.rest or share_of(rule.rest, sentence) < 0.5:
         return None
     if cues.UNLIMITED.search(sentence.text):
         return False
     for clause in sentence.clauses:
         wording = sentence.part(clause)
         turned = re.search(r"at (?:least|most)|m(?:in|ax)imum|至[少多]|最[少多低高]|[上下]限", wording)
-        if turned and _share(rule.focus, sentence, clause) == 1 and not negation_in(wording):
+        if turned and share_of(rule.focus, sentence, clause) == 1 and not negation_in(wording):
             return bound_of(wording) == bound_of(rule.marker)
     return None
 
 
 def _keeps_plain(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
     for clause in sentence.clauses:
-        if _share(rule.focus, sentence, clause) < 0.75:
+        if share_of(rule.focus, sentence, clause) < 0.75:
             continue
         negation = cues.NEGATOR.search(_meant(sentence.part(clause)))
         if not negation:
@@ -224,4 +237,4 @@ def breaks(rule: Rule, fact: Fact, request: Sentence) -> bool:
     """Whether a request asks for what the rule forbids."""
     if rule.kind == "not":
         return _names_the_ban(rule, request) and not negation_in(request.text)
-    return keeps(rule, fact, request, ()) is False and not _share(rule.focus, request)
+    return keeps(rule, fact, request, ()) is False and not share_of(rule.focus, request)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from claude_mem.curate.sentences import BULLET, is_question, sentences
 from claude_mem.diagnose import cues
-from claude_mem.diagnose.names import chinese_tokens, likely_names
+from claude_mem.diagnose.names import TITLE, chinese_tokens, likely_names
 from claude_mem.diagnose.values import Value, find_values
-from claude_mem.diagnose.vocabulary import HAS_CHINESE, keys_of_text, keys_of_word
+from claude_mem.diagnose.vocabulary import HAS_CHINESE, hints_of_text, hints_of_word, keys_of_text, keys_of_word
 
 # Cutting a longer run keeps the work on one sentence, which is quadratic in its values, small.
 _LONGEST_SENTENCE = 600
@@ -32,6 +32,26 @@ class Word(NamedTuple):
     keys: frozenset[str]
     noun: bool = True
 
+    def names(self, value: Value) -> bool:
+        """Whether it is part of that name."""
+        return value.kind == "name" and value.start <= self.start < value.end
+
+    def likeness(self, other: Word) -> float:
+        return (
+            1.0
+            if self.matches(other)
+            else 0.0
+            if hints_of_word(self.text).isdisjoint(hints_of_word(other.text))
+            else 0.6
+        )
+
+    def matches(self, other: Word) -> bool:
+        """A Chinese word is often shortened to one of its characters: 留 for 保留."""
+        if not self.keys.isdisjoint(other.keys):
+            return True
+        short, long = (self.text, other.text) if len(self.text) == 1 else (other.text, self.text)
+        return len(short) == 1 and not short.isascii() and short in long
+
 
 class Span(NamedTuple):
     start: int
@@ -49,6 +69,11 @@ class Sentence:
     @cached_property
     def keys(self) -> frozenset[str]:
         return keys_of_text(self.text)
+
+    @cached_property
+    def marks(self) -> frozenset[str]:
+        """Its keys and hints. Two sentences that share none have no word alike."""
+        return self.keys | hints_of_text(self.text)
 
     @cached_property
     def asks(self) -> bool:
@@ -72,7 +97,10 @@ class Sentence:
 
     @cached_property
     def words(self) -> list[Word]:
-        taken = {place for value in self.values if not value.weak for place in range(value.start, value.end)}
+        # What is counted, as in "120 guests", is subject matter too.
+        valued = (value for value in self.values if not value.weak and value.kind not in ("people", "times"))
+        taken = {place for value in valued for place in range(value.start, value.end)}
+        taken.update(place for value in self.values if not value.weak for place in _figure_of(value))
         return [word for word in _words(self.text) if word.keys and not {word.start, word.end - 1} <= taken]
 
     @cached_property
@@ -99,14 +127,16 @@ class Sentence:
         return bool(cues.SUPPOSING.search(self.text, 0, self.clause_at(place).end))
 
 
+def _figure_of(value: Value) -> range:
+    return range(value.start, value.start + (value.text.rfind(" ") if " " in value.text else len(value.text)))
+
+
 _PERSON = {"PERSON": 1.0, "PLACE": 0.0, "ORG": 0.0}
 
 
 def _plain_name(text: str, kind: str) -> str:
     """张经理 and 老张 may be 张伟, so a name with a title counts as its surname."""
-    if kind == "PERSON" and (
-        short := re.fullmatch("[老小](.)|(.)(?:经理|总监?|老师|医生|律师|先生|女士|教授|主任|工|姐|哥)", text)
-    ):
+    if kind == "PERSON" and (short := re.fullmatch(f"[老小](.)|(.)(?:{TITLE})", text)):
         return short[1] or short[2]
     return text.casefold()
 

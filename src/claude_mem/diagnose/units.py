@@ -52,7 +52,9 @@ _TABLE: dict[str, dict[str, float]] = {
     "temperature": {"°c|℃|°|degree|度|摄氏度|°f|℉|华氏度": 1},
     "power": {"watt|瓦": 1, "kw|kilowatt|千瓦": 1000},
     "voltage": {"v|volt|伏": 1},
-    "people": {"people|person|guest|attendee|participant|employee|staff|engineer|member|人|个人|名|位": 1},
+    "people": {
+        "people|person|guest|attendee|participant|employee|staff|engineer|member|patient|student|人|个人|名|位": 1
+    },
     "times": {"time|attempt|retry|retries|次|遍": 1},
 }
 UNITS = {

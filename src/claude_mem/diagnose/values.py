@@ -38,6 +38,7 @@ _DAY = rf"(?:{ORDINAL}|\d{{1,2}})(?![\da-z]|[,.:]\d{{2,3}}\b)"
 _MERIDIEM = r"(?:[ap]\.m\.|[ap]m\b)"
 _DAYTIME = "(?:凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|早|晚)"
 _UNIT = rf"{any_of([*UNITS, *CURRENCIES, *MEASURE_WORDS.split('|')])}(?:(?<![a-z])|s?(?![a-z]))"
+_DURATION = any_of(name for name, (dimension, _) in UNITS.items() if dimension == "duration")
 _PATTERNS = {
     "iso": r"(?:19|20)\d\d(?P<mark>[-/.])\d\d?(?P=mark)\d\d?(?!\d)",
     "slashed": r"\d\d?/\d\d?/(?:\d{4}|\d\d)(?!\d)|\d\d?\.\d\d?\.20\d\d|(?!24/7|1/[2-4]\b)[0-3]?\d/[0-3]?\d(?![\d/])",
@@ -48,7 +49,8 @@ _PATTERNS = {
     r"|(?<=the )\d\d?(?:st|nd|rd|th)\b(?! (?:floor|percentile|time|place|edition))",
     "weekday": r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b|(?:周|星期|礼拜)[一二三四五六日天](?![次个十百千万])",
     "quarter": r"Q[1-4](?![\da-z])|第?[一二三四1-4]季度|(?:first|second|third|fourth)[ -]quarter",
-    "time": rf"{_DAYTIME}? ?\d\d?[:：][0-5]\d(?!\d)(?: ?{_MERIDIEM})?|\d\d? ?{_MERIDIEM}|noon\b|midnight\b"
+    "time": rf"(?:{_DAYTIME} ?)?\d\d?[:：][0-5]\d(?!\d)(?: ?{_MERIDIEM})?|\d\d? ?{_MERIDIEM}|noon\b|midnight\b"
+    r"|\d\d? o'clock|(?<=\bat )(?:[1-9]|1[0-2])(?=\.?$| sharp)"
     rf"|{_DAYTIME} ?{_SMALL} ?点(?:半|{_SMALL}分?)?|(?!一点){_SMALL} ?点(?:半|钟|整|{_SMALL}分"
     rf"|(?![\d零一二三四五六七八九]))",
     "clause": rf"(?:clause|section|article|paragraph|§) ?\d{{1,4}}(?:\.\d{{1,3}}){{0,4}}(?:\([a-z\d]\))?"
@@ -57,18 +59,26 @@ _PATTERNS = {
     rf"|(?!{any_of(CURRENCY_PREFIXES)}\d)[a-z]{{1,12}}(?:[-_][a-z]{{1,12}}){{0,3}}[-_]?\d[a-z\d]{{0,20}}"
     r"(?:[-.]\d[a-z\d]{0,20}){0,4}",
     "discount": r"(?:\d(?:\.?\d)?|[一二三四五六七八九]点?[一二三四五六七八九]?) ?折",
-    "share": rf"百分之(?P<hundredths>{NUMBER})",
-    "phrase": r"(?:half an?|an?"
-    "|半个?)[ -]?(?P<single>{any_of(n for n in UNITS if UNITS[n][0] == 'duration')})(?![a-z])"
+    "share": rf"[百千万]分之(?P<hundredths>{NUMBER})",
+    "phrase": rf"(?:half an?[ -]|an?[ -]|半个?)(?P<single>{_DURATION})(?![a-z])"
     r"(?: and a half)?|(?:once|twice)\b",
     "amount": rf"(?P<minus>(?<![\w%])[-−](?=\d)|零下|minus )?(?:(?P<sign>{any_of(CURRENCY_PREFIXES)}) ?)?"
     rf"(?P<number>{NUMBER})(?:st\b|nd\b|rd\b|th\b)?"
     rf"(?P<half>个半| and a half)?(?:[多余]?[ -]?(?P<unit>{_UNIT})(?P<half_more>半(?![a-z年]))?)?",
 }
-_VALUE = re.compile(
-    r"(?:(?<![a-z\d_])|(?=[^\x00-\x7f]))(?:" + "|".join(f"(?P<{name}>{p})" for name, p in _PATTERNS.items()) + ")",
-    re.IGNORECASE,
+# Trying every pattern at every place is what takes the time, so this first rules out most places.
+_MAY_START = (
+    r"(?=[\d$€£¥￥₹§−零〇一二两兩三四五六七八九十壹贰叁肆伍陆柒捌玖拾半第周星礼凌早上中下傍晚百千万人]|-\d"
+    r"|[a-z][a-z_-]{0,40}+\d|an?[ -]"
+    r"|zer|on[ce]|tw|th[iu]|thr|f(?:ou|ort|i[frv]|eb|ri)|s(?:ix|e[cvp]|at|un)|eig|nin|ten|ele|ja|ju|ma[ry]|ap|au|oc"
+    r"|no[vo]|dec"
+    r"|mon|tue|wed|mi[dn]|cla|art|par|hal|us[d$]|hk|rmb|cny|eur|gbp|jpy|inr)"
 )
+_NOT_IN_A_WORD = r"(?:(?<![a-z\d_])|(?=[^\x00-\x7f]))"
+_NOT_A_GIVEN_NAME = r"(?!(?<=[张李王赵])[三四五六](?![十百千万]))"
+_FORMS = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items())
+_VALUE = re.compile(f"{_NOT_IN_A_WORD}{_MAY_START}{_NOT_A_GIVEN_NAME}(?:{_FORMS})", re.IGNORECASE)
+_COUNTED = re.compile(r" (?:(?:free|new|full|active) )?([a-z]{2,20}[^\Wisua])s\b")
 _RANGE_JOINT = re.compile(r" ?(?:[-–~～到至]|to|and|or) ?")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*\(?\d\d?[.)、](?!\d)")
 
@@ -117,20 +127,18 @@ def _read(match: re.Match[str]) -> Value | None:
             paid *= 10 if paid < 10 else 1
             return found._replace(kind="percent", amounts=(100 - paid, paid), unit="1")
         case "share":
-            share = parse_number(match["hundredths"])
+            share = parse_number(match["hundredths"]) / {"百": 1, "千": 10, "万": 100}[text[0]]
             return found._replace(kind="percent", amounts=(share,), unit="1", figure=share)
         case "phrase":
             return _read_phrase(found, (match["single"] or "").casefold())
     return _read_amount(found, match)
 
 
-def _read_phrase(found: Value, unit: str) -> Value | None:
+def _read_phrase(found: Value, unit: str) -> Value:
     lower = found.text.casefold()
     if not unit:
         count = 1 if lower == "once" else 2
         return found._replace(kind="times", amounts=(count,), unit="1", figure=count, weak=count == 1)
-    if unit not in UNITS or (unit.isascii() and not re.match("(?:half )?an?[ -]", lower)):
-        return None
     figure = 0.5 if lower.startswith(("half", "半")) else 1.5 if lower.endswith("half") else 1
     size = UNITS[unit][1]
     return found._replace(kind="duration", amounts=(figure * size,), unit=str(size), figure=figure, weak=figure == 1)
@@ -157,6 +165,8 @@ def _read_amount(found: Value, match: re.Match[str]) -> Value | None:
         return None
     if not unit and re.fullmatch(r"20[1-4]\d", written):
         return found._replace(kind="year", amounts=(figure,), figure=figure)
+    if counted := not unit and _COUNTED.match(match.string, match.end()):
+        unit = counted[1].casefold()
     return found._replace(kind="number", amounts=(figure,), unit=unit, figure=figure, weak=spelled and figure == 1)
 
 
@@ -180,9 +190,9 @@ def _minutes(text: str) -> tuple[float, ...]:
     if not figures:
         return (720 if text == "noon" else 0,)
     minutes = figures[0] % 12 * 60 + (30 if "半" in text else sum(figures[1:2]))
-    if figures[0] > 12 or re.search("p|下午|晚", text) or ("中午" in text and figures[0] != 11):
+    if figures[0] > 12 or re.search("p\\.?m|下午|晚", text) or ("中午" in text and figures[0] != 11):
         return (minutes + 720,)
-    return (minutes,) if re.search("a|凌晨|早|上午|中午|^0", text) else (minutes, minutes + 720)
+    return (minutes,) if re.search("a\\.?m|凌晨|早|上午|中午|^0", text) else (minutes, minutes + 720)
 
 
 def _as_date(value: Value) -> Value:

@@ -33,6 +33,7 @@ _CHINESE = verdicts.CHINESE | {
     "Result": "结果",
     "Turns survived": "存活轮数",
     "What went wrong": "出错情况",
+    "turn {}": "第 {} 轮",
     "Turn {}": "第 {} 轮",
     "{} instead of {}": "把 {1} 说成 {0}",
     "Likely source: {}": "可能来源：{}",
@@ -106,7 +107,7 @@ def _charts(results: Sequence[Result], failed: Sequence[Result], say: _Wording) 
         groups = {"": list(results)}
     if all(result.position_percent is not None for result in results):
         note = say("Facts recalled, by context length and by position in the context.")
-        drawn = [charts.capacity_chart(f"{say('Capacity')} · {name}", note, rows) for name, rows in groups.items()]
+        drawn = [charts.capacity_chart(f"{say('Capacity')}: {name}", note, rows) for name, rows in groups.items()]
     else:
         note = say("The share of facts not yet misstated or forgotten.")
         drawn = [charts.survival_chart(say("Survival"), note, say("Turns since the fact was stated"), groups)]
@@ -127,16 +128,16 @@ def _row(result: Result, grouped: bool, say: _Wording) -> Row:
     if result.failed:
         turn = say("Turn {}", result.first_wrong_turn) if result.first_wrong_turn is not None else ""
         values = say("{} instead of {}", result.found, result.expected) if result.found else ""
-        notes.append(" · ".join(filter(None, (turn, say(result.error_kind), values))))
-        notes += [f"“{result.quote}”"] * bool(result.quote)
+        notes += [": ".join(filter(None, (turn, say(result.error_kind or result.status)))), values]
+        notes += [f'"{result.quote}"'] * bool(result.quote)
         if result.likely_source not in ("", verdicts.UNKNOWN):
-            where = f" · {say('Turn {}', result.source_turn)}" if result.source_turn else ""
+            where = f" ({say('turn {}', result.source_turn)})" if result.source_turn else ""
             notes.append(say("Likely source: {}", say(result.likely_source)) + where)
     if result.changed_turn:
         notes.append(say("Changed by the user in turn {}", result.changed_turn))
     if result.probe_score is not None:
         notes.append(say("Probe: {} of 10", result.probe_score))
-    place = f"{result.context_tokens:,} tokens · {result.position_percent}%" if result.context_tokens else ""
+    place = f"{result.context_tokens:,} tokens, {result.position_percent}%" if result.context_tokens else ""
     label = [result.fact_id, say(result.group) * grouped, place]
     cells = (label, [result.fact], [say(result.status)], [f"{result.turns_survived:,}"], notes)
     colour = charts.BAD if result.failed else charts.GOOD if result.status == verdicts.INTACT else charts.MUTED

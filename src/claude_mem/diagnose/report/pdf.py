@@ -12,7 +12,7 @@ from claude_mem.diagnose.report import charts
 from claude_mem.diagnose.report.content import Content
 
 _MARGIN = 42
-_COLUMN_WIDTHS = (82, 140, 62, 48, 178)
+_COLUMN_WIDTHS = (72, 135, 58, 48, 197)
 _PIECE = re.compile(r"[!-~]{1,20} ?|.[，。、；：！？”）]?|\n")
 
 
@@ -112,7 +112,7 @@ def _table(document: _Document, content: Content) -> None:
         width=charts.WIDTH,
         borders_layout="HORIZONTAL_LINES",
         headings_style=FontFace(color=charts.MUTED, fill_color=charts.PAPER),
-        text_align=("LEFT", "LEFT", "LEFT", "RIGHT", "LEFT"),
+        text_align=("LEFT", "LEFT", "LEFT", "CENTER", "LEFT"),
         v_align="TOP",
         line_height=12,
         padding=4,
