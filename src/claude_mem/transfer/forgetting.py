@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from claude_mem import projects
 from claude_mem.capture import intake
-from claude_mem.capture.forgotten import MARK, SHORTEST_PHRASE, _ending, erase_sentences, plain
+from claude_mem.capture.forgotten import MARK, SHORTEST_PHRASE, ending_of, erase_sentences, plain
 from claude_mem.curate import forget
 from claude_mem.records import Project
 from claude_mem.store import history, memories, tombstones
@@ -80,7 +80,7 @@ class _Phrases:
     def within(self, text: str) -> bool:
         flat = plain(text) if self else ""
         for end in range(SHORTEST_PHRASE, len(flat) + 1):
-            for length, digest in self._by_ending.get(_ending(flat[end - SHORTEST_PHRASE : end]), ()):
+            for length, digest in self._by_ending.get(ending_of(flat[end - SHORTEST_PHRASE : end]), ()):
                 if length <= end and tombstones.digest(flat[end - length : end]) == digest:
                     return True
         return False
@@ -106,7 +106,7 @@ def _drop_memories(copy: Vault, news: list[Tombstone], phrases: _Phrases, presen
     ]
     deleted = tombstones.buried(store, PROJECT, (project.id for project in projects.select(store)))
     # A deleted project goes whole, so there are no echoes to look for in it.
-    forget._erase_records(Workspace(copy, Project("", "", None)), [one for one in doomed if one.project not in deleted])
+    forget.erase_records(Workspace(copy, Project("", "", None)), [one for one in doomed if one.project not in deleted])
     store.many("DELETE FROM projects WHERE id = ?", [(project,) for project in deleted])
 
 
