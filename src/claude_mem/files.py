@@ -41,13 +41,13 @@ def private_file(path: Path) -> Path:
     return path
 
 
-def write_atomically(path: Path, text: str, mode: int = 0o600, *, durable: bool = True) -> None:
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o600, *, durable: bool = True) -> None:
     """Readers see the old text or the new, never a part. A symbolic link stays one."""
     target = path.resolve()
     draft = private_folder(target.parent) / f".{target.name}.{os.urandom(4).hex()}.tmp"
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(text.encode())
+            file.write(content.encode() if isinstance(content, str) else content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

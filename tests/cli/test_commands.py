@@ -43,8 +43,10 @@ def test_history_hits_have_no_status_and_open_with_their_neighbours(project):
 
 def test_preview_prints_what_the_hook_hands_over(project):
     run("add", "Lint with ruff")
+    run("add", "Invoices go out on Fridays")
     assert data("preview")["text"] == Chat(project).start().context != ""
-    assert data("preview", "lint it with ruff")["text"] == Chat(project).say("lint it with ruff").context != ""
+    prompt = "when do the invoices go out?"
+    assert data("preview", prompt)["text"] == Chat(project).say(prompt).context != ""
     assert "tokens" in run("preview")
 
 
@@ -99,5 +101,6 @@ def test_chinese_paths_and_text_work_under_the_c_locale(home):
 
 
 def test_the_shell_completes_commands(project):
-    script = f'eval "$({COMMAND} completion bash)"; COMP_WORDS=(claude-mem sea); COMP_CWORD=1; _claude_mem_completion {COMMAND}'
+    script = f'eval "$({COMMAND} completion bash)"; COMP_WORDS=(claude-mem sea); COMP_CWORD=1'
+    script += f"; _claude_mem_completion {COMMAND}"
     assert subprocess.check_output(["bash", "-c", script + '; echo "${COMPREPLY[@]}"'], text=True).strip() == "search"

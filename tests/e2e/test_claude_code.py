@@ -64,6 +64,7 @@ def test_the_memory_loop(claude, home, language):
     assert case["fact"] not in sent(claude, "hello")
     assert case["fact"] in sent(claude, case["reworded"])
 
+    run("config", "auto_extract", "false")
     call = tool_use("mcp__claude-mem__remember", text=case["stated"], quote=case["stated"])
     answered = sent(claude, case["request"].format(case["stated"]), script=[reply(call), reply(text("done"))])
     [stored] = [record for record in data("list", "--all") if record["text"] == case["stated"]]
@@ -86,7 +87,7 @@ def test_the_plugin_validates_works_alone_and_injects_once_beside_install(claude
     from claude_mem.clients.wiring import claude_code_hooks
 
     hooks = json.loads((ROOT / "plugin" / "hooks" / "hooks.json").read_bytes())["hooks"]
-    expected = claude_code_hooks(hooks["SessionStart"][0]["hooks"][0], "plugin:claude-mem:memory")
+    expected = claude_code_hooks(hooks["SessionStart"][0]["hooks"][0], "plugin:long-term-memory:claude-mem")
     assert hooks == {event: [{"hooks": [hook]}] for event, hook in expected.items()}
     env = {"PATH": f"{Path(COMMAND).parent}:/usr/bin:/bin", "HF_HOME": os.environ["HF_HOME"]}
     market = claude.home / "market"
@@ -96,7 +97,7 @@ def test_the_plugin_validates_works_alone_and_injects_once_beside_install(claude
         ["validate", ROOT],
         ["validate", ROOT / "plugin"],
         ["marketplace", "add", market],
-        ["install", "claude-mem@claude-mem-py"],
+        ["install", "long-term-memory@claude-mem-py"],
     ]
     with MockApi() as api:
         for step in steps:

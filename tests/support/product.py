@@ -68,7 +68,7 @@ class Reply(dict):
 
 
 class Chat:
-    """A Claude Code conversation: writes its transcript and fires its hooks, in this process unless `process` is set."""
+    """A Claude Code conversation: writes its transcript and fires its hooks, as processes if `process` is set."""
 
     def __init__(self, folder, *, process=False, branch="main", env=None):
         self.folder, self.process, self.branch, self.env = Path(folder), process, branch, env

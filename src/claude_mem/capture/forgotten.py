@@ -36,13 +36,13 @@ def sentences(text: str) -> list[str]:
     return [sentence for piece in re.split(_SENTENCE_END, text)[::2] if (sentence := plain(piece))]
 
 
-def _ending(phrase: str) -> int:
+def ending_of(phrase: str) -> int:
     return zlib.crc32(phrase[-SHORTEST_PHRASE:].encode()) & 0xFFF
 
 
 def bury_phrases(store: Database, texts: Iterable[str]) -> None:
     phrases = {phrase for text in texts for phrase in sentences(text) if len(phrase) >= SHORTEST_PHRASE}
-    keys = (f"{_ending(phrase)}:{len(phrase)}:{tombstones.digest(phrase)}" for phrase in phrases)
+    keys = (f"{ending_of(phrase)}:{len(phrase)}:{tombstones.digest(phrase)}" for phrase in phrases)
     store.many(
         "INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?)", [(tombstones.PHRASE, key, time.time()) for key in keys]
     )
@@ -63,7 +63,7 @@ class ForgottenPhrases:
             sentence = plain(sentence)
             return any(
                 said_at < until and tombstones.digest(sentence[-length:]) == digest
-                for length, digest, until in self._by_ending.get(_ending(sentence), ())
+                for length, digest, until in self._by_ending.get(ending_of(sentence), ())
             )
 
         return erase_sentences(text, forgotten) if self._by_ending else text

@@ -120,11 +120,13 @@ def forget(id: str | None, matching: str | None, session: str | None, yes: bool)
         for record in doomed.records[:MOST_LISTED]:
             say(f"  {record.id}  {clip(record.text, 60)}")
         history = "its source and echoes in the history" if id else f"text in {doomed.turns} turns"
-        documents = f", and in {doomed.passages} passages of documents" if doomed.passages else ""
+        documents = f", and in {doomed.passages} documents or chunks" if doomed.passages else ""
         confirm(f"Erase {len(doomed.records)} memories and {history}{documents}? This cannot be undone.")
     erased = memory.forget(id, matching=matching, session=session)
-    documents = f" and {erased.passages} passages of documents" if erased.passages else ""
+    documents = f" and {erased.passages} documents or chunks" if erased.passages else ""
     say(f"Erased {len(erased.records)} memories, and text in {erased.turns} turns{documents}.")
+    for kept in memory.vault.folder.glob("damaged-*.db"):
+        warn(f"{kept} is a damaged store that cannot be erased from: delete it when you no longer need it")
 
 
 @click.command()

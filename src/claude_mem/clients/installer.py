@@ -83,9 +83,9 @@ class Change(NamedTuple):
         before = load(path)
         after = applied(self.file, before, self.wiring)
         if self.wiring and path.exists() and (applied(self.file, before, None) == before or not backup.exists()):
-            write_atomically(backup, path.read_bytes().decode())
+            write_atomically(backup, path.read_bytes())
         if not self.wiring and backup.exists() and _without_empties(load(backup)) == _without_empties(after):
-            _write(path, backup.read_bytes().decode())
+            _write(path, backup.read_bytes())
             backup.unlink()
         elif not self.wiring and not after and not backup.exists() and not path.is_symlink():
             path.unlink()
@@ -99,7 +99,7 @@ def _without_empties(value: Any) -> Any:
     return {key: kept for key, item in value.items() if (kept := _without_empties(item)) not in ({}, [])}
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, text: str | bytes) -> None:
     write_atomically(path, text, path.stat().st_mode & 0o777 if path.exists() else 0o600)
 
 

@@ -188,7 +188,8 @@ class Tools:
         if not (event := self._event):
             return memory.witness()
         prompts = [cleaned for prompt in list(self._prompts) if (cleaned := memory.workspace.gate.clean(prompt))]
-        return Witness(event.session, event.unattended, prompts, memory.live(event.session, event.client).private)
+        live = memory.live(event.session, event.client)
+        return Witness(event.session, event.unattended, prompts, live.private or live.in_doubt)
 
 
 def _saved(memory: Memory, outcome: Outcome) -> str:

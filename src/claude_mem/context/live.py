@@ -49,6 +49,8 @@ class LiveConversation:
         self._attempt(self._refresh_files)
         if trouble := self.workspace.store.value("SELECT value FROM meta WHERE key = 'trouble'"):
             self.problems.append(f"Background work is failing: {trouble}")
+        if source == "fork":
+            self._attempt(self._doubt_parent)
         context = briefing(self.workspace, source, self.key)
         self._attempt(
             lambda: injections.record(self.workspace, self.key, "briefing", context, afresh=source != "resume")
@@ -67,7 +69,7 @@ class LiveConversation:
         self._attempt(lambda: reconcile.reconcile_deferred(self.workspace, limit=3))
         outcomes: list[Outcome] = []
         cleaned = self.workspace.gate.clean(text)
-        if cleaned:
+        if cleaned and not self.in_doubt:
             self._attempt(lambda: outcomes.extend(extract.hear(self.workspace, cleaned, self.key, self.unattended)))
         heard = [outcome.record for outcome in outcomes if outcome.record and outcome.action != "outdated"]
         if heard:
@@ -104,6 +106,20 @@ class LiveConversation:
     @property
     def private(self) -> bool:
         return bool(self.workspace.off) or intake.is_private(self.workspace.store, self.key)
+
+    @property
+    def in_doubt(self) -> bool:
+        """A fork that may be of a private conversation. Its transcript will tell, after its first prompt."""
+        query = (
+            "SELECT 1 FROM progress WHERE job = 'fork' AND key = ?1 "
+            "AND NOT EXISTS (SELECT 1 FROM sessions WHERE key = ?1)"
+        )
+        return bool(self.workspace.store.value(query, [self.key]))
+
+    def _doubt_parent(self) -> None:
+        store = self.workspace.store
+        if store.value("SELECT 1 FROM tombstones WHERE kind = ? LIMIT 1", [tombstones.PRIVATE_TURN]):
+            store.all("INSERT OR IGNORE INTO progress VALUES ('fork', ?, '')", [self.key])
 
     def _hear_missed_requests(self) -> None:
         if self.workspace.store.value("SELECT 1 FROM turns INDEXED BY unread_turns WHERE unread LIMIT 1"):

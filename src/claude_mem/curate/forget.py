@@ -13,7 +13,7 @@ from claude_mem.curate import markdown
 from claude_mem.errors import InputError, NotFoundError
 from claude_mem.records import Record
 from claude_mem.search.terms import terms
-from claude_mem.store import backups, history, memories, tombstones
+from claude_mem.store import backups, documents, history, memories, tombstones
 from claude_mem.workspace import Workspace
 
 RESTATED_SHARE = 0.7  # of a memory's terms, in a sentence that says the same thing
@@ -35,7 +35,7 @@ def erase(workspace: Workspace, records: Sequence[Record]) -> Erasure:
     """Forget memories, with their revisions, their source and Claude's echoes of them."""
     _catch_up(workspace)
     with workspace.store.write():
-        erasure = _erase_records(workspace, records)
+        erasure = erase_records(workspace, records)
     wipe(workspace)
     return erasure
 
@@ -52,7 +52,7 @@ def matching(workspace: Workspace, text: str) -> Erasure:
     )
     ids = dict.fromkeys(memory_id for memory_id, held in store.all(query, [project]) if _holds(held, needle))
     turns = sum(_holds(row[3], needle) for row in _turns(workspace, project))
-    return Erasure(memories.by_ids(store, ids), turns, len(_chunks(workspace, needle)))
+    return Erasure(memories.by_ids(store, ids), turns, documents.count_matching(store, project, text))
 
 
 def erase_matching(workspace: Workspace, text: str) -> Erasure:
@@ -68,12 +68,9 @@ def erase_matching(workspace: Workspace, text: str) -> Erasure:
 
     with workspace.store.write():
         _rewrite_history(workspace, workspace.project.id, lambda held, _session, _role: rewrite(held))
-        _erase_records(workspace, found.records)
+        erase_records(workspace, found.records)
         bury_phrases(workspace.store, [text])
-        for chunk, *texts in _chunks(workspace, needle):
-            edited = [*(pattern.sub(MARK, held) for held in texts), chunk]
-            workspace.store.all("UPDATE chunks SET text = ?, title = ?, body = ? WHERE id = ?", edited)
-            workspace.store.all("DELETE FROM passage_vectors WHERE chunk = ?", [chunk])
+        documents.delete_matching(workspace.store, workspace.project.id, text)
     wipe(workspace)
     return found
 
@@ -100,7 +97,7 @@ def erase_session(workspace: Workspace, prefix: str) -> Erasure:
     key, found = in_session(workspace, prefix)
     store, owner = workspace.store, [key, workspace.project.id]
     with store.write():
-        _erase_records(workspace, found.records)
+        erase_records(workspace, found.records)
         tombstones.bury(
             store, tombstones.TURN, [turn.uid for turn in history.turns(store, "key = ? AND project = ?", owner)]
         )
@@ -133,7 +130,7 @@ def _holds(text: str, needle: str) -> bool:
     return needle in " ".join(text.casefold().split())
 
 
-def _erase_records(workspace: Workspace, records: Sequence[Record]) -> Erasure:
+def erase_records(workspace: Workspace, records: Sequence[Record]) -> Erasure:
     store = workspace.store
     twins = f"fingerprint = ? AND project IS ? AND NOT {memories.LIVE}"
     doomed = {
@@ -229,10 +226,3 @@ def _rewrite_history(workspace: Workspace, project: str | None, rewrite: Callabl
                 stored = json.dumps(kept, ensure_ascii=False) if is_json else kept
                 store.all(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", [stored, row_id])
     return len(changed)
-
-
-def _chunks(workspace: Workspace, needle: str) -> list[tuple[int, str, str, str]]:
-    query = (
-        "SELECT chunks.id, text, title, body FROM chunks JOIN documents ON documents.id = document WHERE project = ?"
-    )
-    return [row for row in workspace.store.all(query, [workspace.project.id]) if _holds(" ".join(row[1:]), needle)]

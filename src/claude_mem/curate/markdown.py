@@ -48,7 +48,7 @@ def refresh(workspace: Workspace, *, everywhere: bool = False) -> list[str]:
 
 
 def _same_text(one: str, other: str) -> bool:
-    return one.split() == other.split()
+    return one.split() == other.replace("\u200b", "").split()
 
 
 class _File:
@@ -150,9 +150,13 @@ class _File:
 
     def _recognised(self, entry: Entry, base: dict[str, int]) -> Entry:
         """A line whose comment was lost is still the memory with the same words."""
-        query = "SELECT id FROM memories WHERE fingerprint = ?"
-        known = [found for found in self.store.column(query, [memories.fingerprint(entry.text)]) if found in base]
-        return entry._replace(id=known[0], version=base[known[0]]) if known else entry
+        twins = memories.select(
+            self.store, "fingerprint = ? AND +project IS ?", [memories.fingerprint(entry.text), self.project]
+        )
+        for twin in twins:
+            if twin.id in base or twin.status == "active":
+                return entry._replace(id=twin.id, version=base.get(twin.id, twin.version))
+        return entry
 
     def _merge(self, entry: Entry, record: Record, was_shown: bool) -> bool:
         """Apply what the person changed in a known line. False when its text must become a memory of its own."""

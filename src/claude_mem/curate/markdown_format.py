@@ -46,7 +46,8 @@ def families(records: Sequence[Record]) -> list[list[Record]]:
 
 
 def _entry(record: Record, indent: str, note: str) -> str:
-    first, *rest = record.text.replace("<!--", "<\u200b!--").split("\n")
+    # A zero-width space keeps the memory's own text from being read as a comment or a checkbox.
+    first, *rest = re.sub(r"(<(?=!--)|\A\[)", "\\1\u200b", record.text).split("\n")
     # The quote mark keeps a memory's own blank lines, bullets and headings from being read as the file's.
     text = "\n".join([f"{indent}- {first}", *(f"{indent}  > {line}".rstrip() for line in rest)])
     return f"{text} <!-- {record.id}.{record.version} {day_of(record.at)}{note} -->"
@@ -81,9 +82,7 @@ def parse(text: str) -> Page:
     for line in text.split("\n"):
         stripped = line.strip()
         indent = len(line) - len(line.lstrip())
-        bullet = re.match(
-            r"(?:[-*+–—](?:\s+|$)|-(?=[^\W\d_])|[•·●◦・]\s*|\d{1,3}(?:[.)]\s+|、\s*))(?:\[[ xX]\]\s+)?", stripped
-        )
+        bullet = re.match(r"(?:[-*+–—](?:\s+|$)|-(?=[^\W\d_])|[•·●◦・]\s*|\d{1,3}(?:[.)]\s+|、\s*))", stripped)
         heading = re.fullmatch(r"#{1,6}\s+(.*)", stripped)
         if in_fence or (stripped.startswith("```") and stripped.count("```") == 1):
             if open_indent is None:
@@ -127,5 +126,7 @@ def _wraps(paragraph: str) -> bool:
 
 def _with_marker(block: Entry) -> Entry:
     marker = re.search(r"<!-- ?(m[0-9a-z]{10})\.(\d{1,9})", block.text)
-    text = re.sub(r" ?<!--[^>]{0,400}(?:>|$)", "", block.text).replace("<\u200b!--", "<!--").strip()
+    text = re.sub(r" ?<!--[^>]{0,400}(?:>|$)", "", block.text).strip()
+    # A ticked box means done, which is the same as deleting the line.
+    text = "" if re.match(r"\[[xX]\]\s", text) else text.removeprefix("[ ] ").replace("\u200b", "")
     return block._replace(text=text, id=marker[1], version=int(marker[2])) if marker else block._replace(text=text)

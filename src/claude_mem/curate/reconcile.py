@@ -227,7 +227,10 @@ def _may_replace(new: Record, old: Record, *, told: bool = False) -> bool:
 
 
 def _ended_since(workspace: Workspace, record: Record) -> Record | None:
-    """The same statement, if it was corrected or retired after this one was made."""
+    """The same statement, if it was corrected, reworded or retired after this one was made."""
+    reworded = "session = ? AND quote = ? AND curated AND updated_at >= ?"
+    for known in memories.select(workspace.store, reworded, [record.session, record.quote, record.at]):
+        return known
     for twin in _twins(workspace, record, "status IN ('superseded', 'retired')"):
         ended_at = (
             memories.current(workspace.store, twin).at

@@ -1,0 +1,35 @@
+"""One memory across the real Claude Code, Codex and Gemini CLI."""
+
+import pytest
+from support import other_clients
+from support.claude_code import Client, model_texts
+from support.mock_api import MockApi
+from support.product import data, repository, run, texts
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_a_rule_crosses_both_ways_and_turns_are_recalled_on_captured_and_extracted(name, home, project, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+    claude, other = Client(other_clients.BIN / "claude", home), getattr(other_clients, name)
+    repository(project)
+    run("install", "--yes", "--client", "claude-code", "--client", name)
+
+    with MockApi() as api:
+        claude.run(api, "-p", stdin="Remember that we always deploy with the shipit script.")
+        assert "the shipit script" in other(home, project, "Remember that invoices go out on Fridays.")
+        claude.run(api, "-p", stdin="hello")
+        assert any("nvoices go out on Fridays" in text for _, text in model_texts(api.requests[-1]))
+
+    run("config", "briefing_tokens", "0")
+    run("add", "Uploads retry three times after a timeout")
+    prompt = "what happens when sending a file times out, do we try again? From now on, always use pnpm, never npm."
+    request = other(home, project, prompt, call=("search", {"query": "invoices", "source": "memories"}))
+    assert ("Uploads retry three times" in request, "go out on Fridays" in request.partition("Stored records")[2]) == (
+        True,
+        True,
+    )
+
+    assert any("pnpm" in text for text in texts(data("list", "--all")))
+    history = texts(data("search", "file times out noted shipit invoices", "--source", "history", "-n", "50"))
+    assert (history.count(prompt), "Noted." in history) == (1, True)
+    assert not any("<claude-mem>" in text for text in history)
