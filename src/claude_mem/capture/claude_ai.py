@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 import zipfile
 import zlib
 from collections import Counter
@@ -47,11 +48,30 @@ def read(path: Path) -> Iterator[Conversation]:
         raise InputError(f"Cannot read {path}: {error.strerror or error}") from error
 
 
+class _WholeCharacters:
+    """Replaces the escaped half of an emoji, left where a text was cut, at which the parser would stop."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self._held = b""
+
+    def read(self, size: int) -> bytes:
+        if not size:
+            return b""
+        pieces = [self._held]
+        while (piece := self._file.read(size)) and b'"' not in piece:
+            pieces.append(piece)
+        # No escape of a character reaches across a quote.
+        before, quote, self._held = piece.rpartition(b'"')
+        halves = rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
+        return re.sub(halves, lambda found: found[1] or rb"\ufffd", b"".join([*pieces, before, quote]))
+
+
 def _conversations(file: Any, path: Path) -> Iterator[Conversation]:
     head = file.read(4096)
     file.seek(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
     single = head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
-    for item in ijson.items(file, "" if single else "item", use_float=True):
+    for item in ijson.items(_WholeCharacters(file), "" if single else "item"):
         yield _conversation(mapping(item), path.stat().st_mtime)
 
 

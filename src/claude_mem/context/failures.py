@@ -37,10 +37,13 @@ def _steps(command: str) -> list[frozenset[str]]:
     steps = []
     for part in line.split(";"):
         words = [word for word in part.split() if word[0] != "-" and ">" not in word and "=" not in word]
+        # `test` alone is the shell's own, but `npm test` is not.
+        if not words or words[0] in _LOOKS.split():
+            continue
         while words and words[0].rpartition("/")[2] in _RUNNERS + _INTERPRETERS:
             del words[0]
         if words[:1] == ["git"]:
             steps += [frozenset([f"git {word}"]) for word in words[1:2] if word in _GIT_WORK]
-        elif words and (name := words[0].rpartition("/")[2]) not in _LOOKS.split():
-            steps.append(frozenset([name, *words[1:]]))
+        elif words:
+            steps.append(frozenset([words[0].rpartition("/")[2], *words[1:]]))
     return steps

@@ -98,14 +98,7 @@ def handoff(store: Database, session: Session) -> Handoff | None:
     failing = unfixed_failure(commands[:_RECENT_COMMANDS]) or ""
     if not (goal or files or todos or failing):
         return None
-    # The reply to a stated fact only repeats it.
-    answered = [exchange for exchange in since_goal if exchange.kind != wording.STATEMENT or exchange.changed]
-    main = next((exchange for exchange in answered if exchange.changed), answered[-1] if answered else None)
-    last = next((exchange for exchange in answered if exchange.worked), main)
-    reply = _last_reply(store, session, last)
-    done = wording.summary_of(reply if main == last else _last_reply(store, session, main))
-    latest = wording.summary_of(reply) if main != last else ""
-    next_step = wording.next_step_in(_last_reply(store, session, answered[0]) if answered else "")
+    done, latest, next_step = _replies(store, session, since_goal)
     began = _first_request(store, session, quotes)
     return Handoff(goal, done, files, todos, failing, next_step, "" if began == goal else began, latest)
 
@@ -164,10 +157,22 @@ def _first_request(store: Database, session: Session, quotes: Sequence[str]) -> 
     return next((goal for kind, goal in opening if kind == wording.REQUEST and not goal.startswith("/")), "")
 
 
-def _last_reply(store: Database, session: Session, exchange: _Exchange | None) -> str:
+def _replies(store: Database, session: Session, since_goal: list[_Exchange]) -> tuple[str, str, str]:
+    """What Claude said that it did, what it said after that, and what it named as the next step."""
+    # The reply to a stated fact only repeats it.
+    answered = [exchange for exchange in since_goal if exchange.kind != wording.STATEMENT or exchange.changed]
+    if not answered:
+        return "", "", ""
+    main = next((exchange for exchange in answered if exchange.changed), answered[-1])
+    last = next((exchange for exchange in answered if exchange.worked), main)
+    done, latest, closing = (_last_reply(store, session, exchange) for exchange in (main, last, answered[0]))
+    # An offer is settled by the prompt after it, while a named step may still be open.
+    next_step = wording.next_step_in(closing) or wording.offer_in(closing) or wording.next_step_in(done)
+    return wording.summary_of(done), wording.summary_of(latest) if last != main else "", next_step
+
+
+def _last_reply(store: Database, session: Session, exchange: _Exchange) -> str:
     """The closing words of an exchange. What Claude said before more tool calls only announced them."""
-    if exchange is None:
-        return ""
     query = "SELECT role, text, detail FROM turns WHERE session = ? AND id > ? AND id < ? ORDER BY id DESC LIMIT 20"
     for role, text, detail in store.all(query, [session.id, exchange.start, exchange.end]):
         if role == "assistant":

@@ -188,7 +188,7 @@ def summary_of(reply: str) -> str:
 
 
 def next_step_in(reply: str) -> str:
-    """What a reply names as still to do, or offers at its end."""
+    """What a reply names as still to do."""
     lines = _prose(reply)[-30:]
     for number, line in reversed(list(enumerate(lines))):
         said = _sentences(line)
@@ -199,7 +199,12 @@ def next_step_in(reply: str) -> str:
                 step = _joined(said[place:])
                 heading, colon, rest = step.replace("：", ": ", 1).partition(": ")
                 return rest if colon and len(heading) < 12 else step
-    for sentence in _sentences(lines[-1]) if lines else ():
+    return ""
+
+
+def offer_in(reply: str) -> str:
+    """What a reply offers or suggests at its end."""
+    for sentence in _sentences("".join(_prose(reply)[-1:])):
         if sentence.lower().startswith(_OFFERS + _CHINESE_OFFERS) and not sentence.endswith(":"):
             return sentence
     return ""

@@ -25,7 +25,7 @@ _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "「": "」
 
 _LINK = (
     r"(?P<suffix>(?:[_-][a-z0-9]{1,12}){1,2}|\d{1,2}|s)?(?:\\?[\"'`\]*]){0,3}(?:"
-    r"(?P<sign>(?:: ?(?:str|string))?[ \t]{0,40}(?::=|=>|[=:：＝](?![=:]))|>|\" value=)"
+    r"(?P<sign>(?:: ?(?:str|string))?[ \t]{0,40}(?::=|=>|[=:：＝](?![=:]))|>|\" value=| \||\((?=[\"'])|(?<=[\"']),(?= ?[\"']))"
     r"|(?P<verb>(?: (?:for|of|to|on|in|at)(?: [^\s,;]{1,60}){1,5}?)?"
     r"(?:(?: is| was|'s| will be| should be| has been)(?: now| still| just)?(?: (?:set|changed|reset) to)?"
     r"| (?:set |changed |reset )?to)(?::| )|(?: for(?: [^\s,;:]{1,60}){1,4}):)"
@@ -71,6 +71,8 @@ def _secret_after(text: str, lowered: str, label: str, start: int, end: int) -> 
         return None
     if link["sign"] == ">" and lowered[start - 1 : start] == "/":
         return None
+    if link["sign"] == "," and not text[start:end].isupper():
+        return None
     span, quoted = _value_at(text, link.end(), in_markup=link["sign"] == ">")
     value = text[span[0] : span[1]]
     if not value:
@@ -103,7 +105,7 @@ def _value_at(text: str, start: int, *, in_markup: bool) -> tuple[Span, bool]:
         value = value.partition("</")[0] if "</" in value else ""
     if "=" in value or "\\" in value:
         value = re.split(r"[&;,][A-Za-z_]{2,30}=|\\n", value, maxsplit=1)[0]
-    trimmed = value.rstrip(".,;:?\\")
+    trimmed = value.rstrip(".,;:?\\").removesuffix("**")
     if not any(opener in trimmed for opener in "([{"):
         trimmed = trimmed.rstrip(")]}.,;")
     return (start, start + len(value if value.endswith("...") else trimmed)), False
@@ -126,10 +128,12 @@ def _is_password(
         if label == "pass" and (not sign or value.startswith("Test")):
             return False
         return bool(sign or said) and (tight or values.looks_like_password(value)) and "/" not in value
-    if link["suffix"] or "\n" in link["gap"]:
+    if link["suffix"] or "\n" in link["gap"] or sign in (",", "(", " |"):
         return bool(sign or said) and not value.isdigit() and values.looks_like_password(value)
     if not (sign or said or flag):
-        return values.looks_like_password(value) or (quoted and label.isascii() and before.lower().endswith("with "))
+        return ("=" not in value and values.looks_like_password(value)) or (
+            quoted and label.isascii() and before.lower().endswith("with ")
+        )
     if quoted or values.looks_like_password(value) or (sign == "=" and not link["gap"]):
         return True
     if values.is_ordinary(value) or after.lstrip().startswith(("加密", "哈希", "生成", "里", "中", "位", "个", "字")):
@@ -154,8 +158,8 @@ def _is_token(value: str, quoted: bool, label: str, before: str, name: str, link
         if vague and len(value) != 32 and not (joined and before.endswith("_")):
             return whole and values.is_generated(value)
         return whole and values.looks_random(value) and ("/" not in value or values.is_generated(value))
-    if values.looks_like_token(value):
-        return True
+    if values.looks_like_token(value) or link["sign"] in (",", "(", " |"):
+        return values.looks_like_token(value)
     if link["suffix"] or len(value) < 6 or " " in value or value.isdigit() or not values.could_be_password(value):
         return False
     if label == "key" and not owner.endswith(_KEY_KINDS + _MORE_KEY_KINDS):

@@ -78,7 +78,7 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
     (
         ("://",),
         r"://[^\s:/\"'`]{0,100}+:(?!\d{1,5}[/?])([^\s\"`]{1,200}?)@"
-        r"(?=[\w.\[${<-]++(?![^\s/\"'`,]{0,99}@))",
+        r"(?=[\w\[${<])(?=[^\s@\"'`,]{0,200}+(?!@)|[\w-]{1,60}[.:][\w.:-]{1,200}/)",
         values.could_be_password,
     ),
     (("://",), r"://([\w-]{20,200}+):?@", values.looks_like_token),
@@ -89,24 +89,30 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
     (("sig=", "signature="), r"[?&;-](?:sig|[Ss]ignature)=([A-Za-z0-9%+/=_-]{16,})", _is_real),
     ((":aa",), rf"(?<!\d)(\d{{8,10}}:AA{_URL64}{{30,}})", _is_real),
     (("q~",), r"(?<![\w~.-])([\w~.-]{3}\dQ~[A-Za-z0-9_~.-]{30,})", _is_real),
-    (("bearer ",), r"(?ai)bearer ([\w.~+/=|:-]{7,}[\w=])", _is_header_value),
-    (("authorization",), r"""(?ai)authorization["']?[:=,] ?["']?(?:[a-z]{3,10} )?([\w.~+/=-]{8,})""", _is_header_value),
-    (("cookie",), r"""(?ai)cookie["']?: ?["']?([\w.-]{1,60}=[!#-&(-~]{8,}(?: [\w.-]{1,60}=[!#-&(-~]+)*)""", _is_real),
+    (("bearer ",), r"(?i)bearer ([\w.~+/=|:-]{7,}[\w=])", _is_header_value),
+    (("authorization",), r"""(?i)authorization["']?[:=,] ?["']?(?:[a-z]{3,10} )?([\w.~+/=-]{8,})""", _is_header_value),
+    (("cookie",), r"""(?i)cookie["']?: ?["']?([\w.-]{1,60}=[!#-&(-~]{8,}(?: [\w.-]{1,60}=[!#-&(-~]+)*)""", _is_real),
     (("sessid=", "sessionid="), r"(?:SESSID|SESSIONID|sessionid)=([A-Za-z0-9]{20,})", _is_real),
     (("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;]{{0,200}}? -p{_ARGUMENT}", values.could_be_password),
     (
         ("sshpass", "login ", "mongo"),
-        rf"(?:sshpass|(?:docker|podman|az|registry) login|mongo(?:sh|dump|restore)? -)[^\n|;]{{0,200}}?(?<= )-p ?{_ARGUMENT}",
+        r"(?:sshpass|(?:docker|podman|az|registry) login|mongo(?:sh|dump|restore)? -)"
+        rf"[^\n|;]{{0,200}}?(?<= )-p ?{_ARGUMENT}",
         values.could_be_password,
     ),
     (("redis-cli",), rf"redis-cli[^\n|;]{{0,200}}? -a {_ARGUMENT}", values.could_be_password),
+    (
+        ("value:",),
+        r"(?:PASSWORD|SECRET|TOKEN|API_KEY)\s{1,40}value: " + _ARGUMENT,
+        values.could_be_password,
+    ),
     (("requirepass",), rf"requirepass {_ARGUMENT}", values.looks_like_password),
     (
         ("curl",),
         r"""curl\b[^|;]{0,300}? (?:-u ?|--user[ =])["']?[^\s:]{1,100}:([!#-&(-_a-~]{1,200})""",
         values.could_be_password,
     ),
-    (("identified ",), r"""(?ai)identified (?:with \w+ )?by ["']([^"'\n]{1,200})["']""", values.could_be_password),
+    (("identified ",), r"""(?i)identified (?:with \w+ )?by ["']([^"'\n]{1,200})["']""", values.could_be_password),
     (("password '",), r"(?:PASSWORD|(?:encrypted|login) password) '([^'\n]{1,200})'", values.could_be_password),
     (
         (" the password", " my password", " your password"),
@@ -136,7 +142,7 @@ _UNLABELLED = (
     r"(?<![A-Za-z0-9+/_.\\%@~-])(?<!SHA256:)(?<!h1:)(?<![?&]id=)"
     r"([A-Za-z0-9+/_-]{32,400}+={0,2}+(?:\.[A-Za-z0-9_-]{6,200}+){0,2}+)(?![A-Za-z0-9+/_-]|\.[a-z])"
 )
-_DOTTED = rf"(?<![\w.-])([MNO]{_URL64}{{22,27}}\.{_URL64}{{6}}\.{_URL64}{{27,}}|[0-9a-f]{{32}}\.{_B62}{{16}}(?!{_B62}))"
+_DOTTED = rf"(?<![\w-])([MNO]{_URL64}{{22,27}}\.{_URL64}{{6}}\.{_URL64}{{27,}}|[0-9a-f]{{32}}\.{_B62}{{16}}(?!{_B62}))"
 
 
 def _outline(characters: bytes, mark: bytes) -> bytes:
@@ -164,12 +170,12 @@ def secret_spans(text: str) -> Iterator[Span]:
         yield from _provider_keys(text)
         if b"x" * 27 in outline and not text.islower():
             yield from _matches(_UNLABELLED, text, _is_unlabelled_key)
-            yield from _matches(_DOTTED, text, values.looks_random)
+            yield from _matches(_DOTTED, text, _is_real)
     if b"0" * 14 in narrow.translate(_DIGITS, b" -") or (
         not text.isascii() and any(wide in text for wide in "１３４５６")
     ):
         for pattern, check in _NUMBER_RULES:
-            yield from _matches(pattern, text, check)
+            yield from _matches(pattern, text, check, re.UNICODE)
 
 
 def _provider_keys(text: str) -> Iterator[Span]:
@@ -188,8 +194,9 @@ def _is_key_body(body: str) -> bool:
     return not wordy and (len(body) > 60 or not values.is_stand_in(body.removesuffix("EXAMPLE")))
 
 
-def _matches(pattern: str, text: str, check: Callable[[str], bool]) -> Iterator[Span]:
-    for match in re.finditer(pattern, text):
+def _matches(pattern: str, text: str, check: Callable[[str], bool], flags: int = re.ASCII) -> Iterator[Span]:
+    # A Chinese character right beside a secret must count as a boundary.
+    for match in re.finditer(pattern, text, flags):
         group = match.lastindex or 0
         if check(match[group]):
             yield match.span(group)

@@ -6,7 +6,7 @@ import re
 
 REDACTED = "[redacted]"
 
-_STAND_INS = ("your", "xxxx", "****", "...", "…", "••", "example", "placeholder", "redacted", "_here", "-here", "你的")
+_STAND_INS = ("xxxx", "****", "...", "…", "••", "example", "placeholder", "redacted", "_here", "-here", "你的")
 _FILE_ENDINGS = (".json", ".pem", ".key", ".txt", ".yml", ".yaml", ".toml", ".md", ".py", ".ts", ".js", ".go", ".env")
 _LABELS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
 
@@ -37,6 +37,8 @@ def is_stand_in(value: str) -> bool:
     lowered = value.lower()
     if not any(map(str.isalnum, value)) or any(mark in lowered for mark in _STAND_INS):
         return True
+    if "your" in lowered and any(label in lowered for label in _LABELS):
+        return True
     if value[0] in "<{[" and (value[-1] in ">}]" or value[1:].replace("_", "").replace("-", "").isalpha()):
         return True
     if value.startswith(("${", "$(", "{{", "#{", "%(", "%s", "<%", "$env:", "op://")):
@@ -53,17 +55,23 @@ def is_path(value: str) -> bool:
 def is_variable_name(value: str) -> bool:
     """DB_PASSWORD or accessToken: says where the secret is."""
     letters = value.replace("_", "")
-    if "_" in value and value.isupper() and letters.isalnum() and not looks_random(value):
-        return True
-    return letters.isalpha() and not (letters == value and value.islower()) and value.lower().endswith(_LABELS)
+    labelled = any(label in value.lower() for label in _LABELS)
+    if "_" in value:
+        return letters.isalpha() and (value.isupper() or value.islower()) and labelled
+    return value.isalpha() and value[0].islower() and not value.islower() and value.lower().endswith(_LABELS)
 
 
 def is_code(value: str) -> bool:
     """An attribute, a call, a subscript or a generic type."""
-    shape = r"[&*!]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})*+(?:[(\[<].*|!)?"
-    if not any(mark in value for mark in ".([<:&") or not re.fullmatch(shape, value):
+    shape = r"[&*!+]?([A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+)([(\[<].*)?!?"
+    if not any(mark in value for mark in ".([<:&") or not (code := re.fullmatch(shape, value)):
         return False
-    return not looks_random(value) and (value[-1] in "([)]>" or not any(map(str.isdigit, value)))
+    if code[2]:
+        return value[-1] in "([)]>," or ((not code[1].isalnum() or code[1].islower()) and not looks_random(value))
+    named = any(label in value.lower() for label in _LABELS) or (
+        value[0].islower() and not any(map(str.isdigit, value))
+    )
+    return named and not looks_random(value)
 
 
 def is_ordinary(value: str) -> bool:
@@ -107,7 +115,9 @@ def looks_like_token(value: str) -> bool:
 def is_generated(value: str) -> bool:
     """For text with no label at all. Hashes, UUIDs and ULIDs have one case, so they never qualify."""
     upper, lower = sum(map(str.isupper, value)), sum(map(str.islower, value))
-    return min(upper, lower) * 5 >= len(value) and looks_random(value)
+    if min(upper, lower) * 6 < len(value) or sum(map(value.count, "-_/")) * 7 > len(value):
+        return False
+    return looks_random(value)
 
 
 def is_card_number(value: str) -> bool:

@@ -35,6 +35,7 @@ class _Merger:
         # Table -> a row's id in the export -> its id here. Rows that refer to one not listed are left out.
         self.ids: dict[str, dict[Any, Any]] = {name: {} for name in TABLES}
         self.ids["projects"][None] = None
+        self.arrived: set[str] = set()
 
     def run(self) -> Counter[str]:
         # What a background job has done holds only for the turn ids that it saw.
@@ -113,7 +114,8 @@ class _Merger:
         elif not known:
             return
         self.ids["memories"][record.id] = record.id
-        self.counts["memories"] += bool(newer or not known)
+        if not known:
+            self.arrived.add(record.id)
         if compare and not known and record.status == "active":
             # It may correct, or be corrected by, a memory that the other store never saw.
             home = record.project or next(filter(None, self.ids["projects"].values()), "")
@@ -144,7 +146,8 @@ class _Merger:
             elif name == "documents" and not store.value("SELECT 1 FROM chunks WHERE document = ?", [known]):
                 self.ids[name][exported_id] = known
             return
-        if name == "conflicts" and any(memories.select(store, f"id = ? AND NOT {memories.LIVE}", [one]) for one in key):
+        # One between two memories that were here already has been settled here.
+        if name == "conflicts" and self.arrived.isdisjoint(key):
             return
         # Ids only grow, so one is kept only when it is above every id that was ever used here.
         if exported_id and exported_id <= (store.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [name]) or 0):

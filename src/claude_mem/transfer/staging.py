@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import json
 import re
+import shutil
 import sqlite3
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from claude_mem import projects
+from claude_mem.capture.fields import mappings, string
 from claude_mem.capture.intake import map_texts
 from claude_mem.capture.lines import Lines, Row
 from claude_mem.errors import InputError
 from claude_mem.files import private_folder
 from claude_mem.privacy import Gate
-from claude_mem.records import ORIGINS, SCOPES, STATUSES, TYPES, Project
+from claude_mem.records import DAY, ORIGINS, SCOPES, STATUSES, TYPES, Project
 from claude_mem.store import memories, tombstones
 from claude_mem.store.database import Database
 from claude_mem.transfer import tables
@@ -35,6 +38,10 @@ _BLACKLISTED = "rows with a blacklisted word"
 @contextmanager
 def scratch_folder(beside: Path) -> Iterator[Path]:
     """Inside the storage folder, which is private and on the same disk."""
+    for abandoned in beside.glob("staging-*"):
+        with suppress(OSError):
+            if time.time() - abandoned.stat().st_mtime > DAY:
+                shutil.rmtree(abandoned)
     with tempfile.TemporaryDirectory(prefix="staging-", dir=private_folder(beside)) as folder:
         yield Path(folder)
 
@@ -86,20 +93,20 @@ class _Loader:
                 values |= {"fingerprint": "", "importance": 0}
             query = f"INSERT INTO {name} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
             self.staged.connection.execute(query, list(values.values()))
-        except (sqlite3.IntegrityError, ValueError, TypeError, RecursionError):
+        except (sqlite3.IntegrityError, ValueError, TypeError, OverflowError, RecursionError):
             self.skipped["rows that are malformed or belong to a skipped one"] += 1
 
     def _cleaned(self, name: str, row: Row) -> dict[str, Any] | None:
         table = TABLES[name]
         values = {column: row[column] for column in self.columns[name] if column in row}
-        if not values:
+        if not values or any(values.get(column) is None for column in table.key):
             raise ValueError(name)
         gate = self.gate_of(*((table.parent[1], values.get(table.parent[0])) if table.parent else (None, None)))
         for column, value in values.items():
             if value is None:
                 continue
             if column in table.json:
-                if not isinstance(value, list if name == "injections" else dict):
+                if not _has_shape(column, value):
                     raise TypeError(column)
                 values[column] = json.dumps(map_texts(value, lambda text: gate.clean(text) or ""), ensure_ascii=False)
                 continue
@@ -118,6 +125,20 @@ class _Loader:
         exported = next(iter(projects.select(self.staged, "id = ?", (key,))), Project("", "", None))
         aliases = projects.aliases_of(self.staged, exported.id)
         return Workspace(self.vault, counterpart(self.vault.store, exported, aliases) or exported).gate
+
+
+def _has_shape(column: str, value: Any) -> bool:
+    if column == "items":
+        return value == mappings(value) and all(string(item.get("id")) and "version" in item for item in value)
+    if column != "detail" or not isinstance(value, dict):
+        return isinstance(value, dict)
+    todos = value.get("todos", [])
+    texts = [
+        value.get("file", ""),
+        value.get("command", ""),
+        *(text for item in mappings(todos) for text in item.values()),
+    ]
+    return todos == mappings(todos) and all(isinstance(text, str) for text in texts)
 
 
 def _is_valid(table: str, column: str, row: Row) -> bool:

@@ -1,0 +1,44 @@
+import pytest
+from click.testing import CliRunner
+
+from claude_mem import Memory
+from claude_mem.cli.main import cli
+
+
+@pytest.fixture(autouse=True)
+def words_only(monkeypatch):
+    """Moving data does not depend on the encoders. The one test that needs them takes these away."""
+    monkeypatch.setenv("CLAUDE_MEM_ENGLISH_ENCODER", "none/none")
+    monkeypatch.setenv("CLAUDE_MEM_MULTILINGUAL_ENCODER", "none/none")
+
+
+@pytest.fixture
+def memory(project):
+    with Memory(project=project, download=False) as opened:
+        yield opened
+
+
+@pytest.fixture
+def other(project, tmp_path):
+    """A second, empty store, seen from the same folder."""
+    with Memory(project=project, storage_dir=tmp_path / "other", download=False) as opened:
+        yield opened
+
+
+@pytest.fixture
+def run(project):
+    def invoke(*arguments, code=0):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    return invoke
+
+
+@pytest.fixture
+def on_disk():
+    def holds(memory, text):
+        files = (path for path in memory.vault.root.rglob("*") if path.is_file())
+        return any(text.encode() in path.read_bytes() for path in files)
+
+    return holds
