@@ -44,6 +44,7 @@ def found_in(prompt, encoders):
         ("I'm a security engineer, can you review this?", "I'm a security engineer", "entity", "global"),
         ("Fix the typo, and from now on reply in German.", "from now on reply in German", "preference", "global"),
         ("The build broke again. We use Gradle 8.5, not Maven.", "We use Gradle 8.5, not Maven", "tool", "project"),
+        ("Call me Ximena.", "Call me Ximena", "entity", "global"),
         ("the port is 8443 now", "the port is 8443 now", "context", "project"),
         ("we also script in Python", "we also script in Python", "project", "project"),
         ("TODO: archive the 2025 invoices", "TODO: archive the 2025 invoices", "task", "project"),
@@ -114,9 +115,7 @@ def test_a_request_is_reported_once_beside_other_statements(encoders):
 
 
 def test_a_closing_platitude_is_not_taken_as_a_request(encoders):
-    assert found_in("Good luck! Remember, every little step counts.", encoders) == [
-        ("every little step counts", "likely")
-    ]
+    assert found_in("Good luck! Remember, practice makes perfect.", encoders) == [("practice makes perfect", "likely")]
     assert found_in("Good luck! Remember, we never use npm.", encoders) == [("we never use npm", "explicit")]
 
 

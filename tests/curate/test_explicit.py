@@ -40,6 +40,9 @@ def texts(prompt):
         ("Remember this:\nthe demo tenant is acme-7", "the demo tenant is acme-7"),
         ("\ufeffremember: builds need JDK 21\r\n", "builds need JDK 21"),
         ("remember: the db is postgres://app:[redacted]@db1/shop", "the db is postgres://app:[redacted]@db1/shop"),
+        ('Remember that the runbook says: "restart first"', 'the runbook says: "restart first"'),
+        ("Remember: run uv sync. Not pip install.", "run uv sync. Not pip install"),
+        ("remember these:\n- deploy on Mondays\n  unless it is a holiday", "deploy on Mondays unless it is a holiday"),
         ("记住：测试环境端口是 6543", "测试环境端口是 6543"),
         ("请记住我们不用 npm。", "我们不用 npm"),
         ("记住我叫小林", "我叫小林"),
@@ -101,6 +104,7 @@ def test_a_look_alike_yields_nothing(prompt):
     [
         "remember these:\n- we use uv\n- CI runs on arm64\n\nnow fix the build",
         "Please remember the following rules:\r\n\r\n1. we use uv\r\n\r\n2) CI runs on arm64\r\nnow fix the build",
+        "remember these:\n    we use uv\n    CI runs on arm64",
         "请记住以下几点：\n1、we use uv\n2、CI runs on arm64",
         "remember: we use uv. Also remember that CI runs on arm64. Remember: we use uv",
     ],

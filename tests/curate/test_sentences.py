@@ -51,6 +51,7 @@ def test_ordinary_typing_is_kept_whole():
         ("Use v1.2, e.g. in app.py. Then stop!", ["Use v1.2, e.g. in app.py.", "Then stop!"]),
         ('Print "Done. Bye." at the end', ['Print "Done. Bye." at the end']),
         ("端口是 8443。别改！好吗？", ["端口是 8443。", "别改！", "好吗？"]),
+        ("规则：1. 用 uv；2、别用 3.8", ["规则：", "用 uv；", "别用 3.8"]),
         ("- one\r\n2. two\r\n• three\r\n4、四", ["one", "two", "three", "四"]),
         ("word " * 13 + "and\nmore.\nNext", ["word " * 13 + "and\nmore.", "Next"]),
     ],

@@ -2,7 +2,7 @@
 
     python training/detector/train.py [--mistakes]
 
-It prints cross-validated rates at a range of thresholds; those in curate/detect.py are chosen from them.
+It prints cross-validated rates at a range of thresholds, as a guide to those in curate/detect.py.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from claude_mem.settings import Settings
 EXAMPLES = Path(__file__).with_name("examples")
 # What each label should score as "durable" and as "worth a look". Doubtful examples lie among passing ones, which
 # pull them down, so they aim higher.
-TARGETS = {"passing": (0, 0), "doubtful": (0.3, 1.3), "durable": (1, 1)}
+TARGETS = {"passing": (0, 0), "doubtful": (0.3, 1.5), "durable": (1, 1)}
 RIDGE = 0.4
 DIMENSIONS = 160
 FOLDS = 5

@@ -37,6 +37,11 @@ CUES = {
         r"don'?t|do not|stop \w+ing|avoid|no more|shouldn'?t|should not",
         r"不要|(?<![特区分识级类性告])别|不用|少用|避免",
     ),
+    "guidance": cue(r"claude\.md|agents\.md|guidelines?|guidance|instructions", r"项目规则"),
+    "you": cue(
+        r"you (?:should|shouldn'?t|need|must|keep|can|don'?t)|claude|i (?:want|need|told|asked) you", r"你[要得应]"
+    ),
+    "method": cue(r"(?:^|please |let'?s |, |and |just )(?:use|keep|stick|follow|prefer)|make sure", r"保持|尽量"),
     "should": cue(r"should|needs? to|ought", r"应该|需要"),
     "taste": cue(
         r"prefer\w*|favou?r|i'd rather|i (?:\w+ )?(?:like|hate|dislike)|can't stand|not a fan",

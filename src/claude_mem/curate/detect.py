@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from math import log2
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from claude_mem.curate.classify import cue, plain
@@ -19,14 +20,15 @@ if TYPE_CHECKING:
 __all__ = ["Finding", "detect"]
 
 CLEAR = 0.56
-LIKELY = 0.48
-LIKELY_IN_CHINESE = 0.35  # held-out Chinese sentences score lower, whatever their label
+LIKELY = 0.53
+LIKELY_IN_CHINESE = 0.37  # held-out Chinese sentences score lower, whatever their label
 STEP = 0.1  # what one piece of evidence outside the model adds to a threshold
+REACH = 0.25  # how far meaning usually moves a score at most
 
 LONGEST_STATEMENT = 400  # characters
 MOST_SENTENCES = 24  # judged in one prompt: the first and the last, where people write around a paste
 MOST_CLAUSES = 4
-MOST_ENCODED = 6
+MOST_ENCODED = 4
 MOST_LIKELY = 2
 SHORT_PROMPT = 2  # sentences
 LONG_PROMPT = 8  # a longer one is usually the brief of one task, whose rules end with it
@@ -45,7 +47,7 @@ _DIRECTIONS = _cues("dont should contrast")
 _CLAUSE_BREAK = re.compile(
     r"[,;:]? (?:but|because|since|so that|so) |, and |[;:] | [-–—] "
     r"|, (?=(?:we|i|you|please|don'?t|do not|never|always|use|keep|make sure|let'?s) )"
-    r"|；|，(?=但|不过|因为|所以|另外|我|以后|别|不要)",
+    r"|[；，]",
     re.IGNORECASE,
 )
 _RULE_FOLLOWS = re.compile(
@@ -65,6 +67,7 @@ _MATERIAL_FOLLOWS = re.compile(
 )
 _FIGURE_OF_SPEECH = re.compile(r"remember,|in mind", re.IGNORECASE)
 _TO_DO = re.compile(r"to-?do\b|remind me (?:to|on|next|tomorrow)|待办|提醒我", re.IGNORECASE)
+_OWN_NAME = re.compile(r"(?i:(?:you can |just )?call me|my name(?: is|'s)|i go by) [A-Z]\w+(?: [A-Z]\w+)?[.!]?$")
 _POLITE_REQUEST = re.compile(r"(?:can|could|would) (?:you|we) (?:please )?|你?(?:能不能|可不可以)", re.IGNORECASE)
 _TELLS = cue(r"always|never|not|stop|avoid|keep|stick|from now on|every time|whenever|rule", r"以后|每次|别|不要")
 
@@ -136,21 +139,30 @@ def _said_in(clause: str) -> str | None:
 
 
 def _is_long_enough(text: str, words: int = 2) -> bool:
-    return len(text.split()) >= words or (not text.isascii() and len(text) >= 2 * words)
+    return len(text.split()) >= words or (not text.isascii() and len(text) >= words * words)
 
 
 def _add_meaning(statements: list[_Statement], encoders: Encoders, sentence_count: int) -> None:
     """Encode the few texts for which it could change the outcome."""
-    margins = [(_likely_margin(judged, sentence_count), judged) for one in statements for judged in one.judgements]
-    reach = 2 * STEP if sentence_count <= SHORT_PROMPT else STEP
-    for margin, judged in sorted(margins, key=lambda pair: -pair[0])[:MOST_ENCODED]:
-        if margin >= -reach - STEP / 2 and (encoder := encoders.for_texts(judged.text)):
+    reach = REACH if sentence_count <= SHORT_PROMPT else REACH - STEP
+    hopeful: list[tuple[float, Judgement]] = []
+    for statement in statements:
+        whole, *clauses = ((_likely_margin(judged, sentence_count), judged) for judged in statement.judgements)
+        hopeful.append(whole)
+        if whole[0] < REACH:
+            hopeful += sorted(
+                (clause for clause in clauses if clause[0] > whole[0] or clause[0] >= 0), key=itemgetter(0)
+            )[-2:]
+    for margin, judged in sorted(hopeful, key=itemgetter(0))[-MOST_ENCODED:]:
+        if margin >= -reach and (encoder := encoders.for_texts(judged.text)):
             judged.add_meaning(encoder)
 
 
 def _is_clear(judged: Judgement, sentence_count: int) -> bool:
     """An active memory needs more than the model's word: wording that says it lasts, and none that says otherwise."""
     cues = judged.features.keys()
+    if _OWN_NAME.match(judged.text):  # the name, being unfamiliar, would outweigh the rest
+        return sentence_count <= LONG_PROMPT
     if _TO_DO.match(judged.text) and "=todo" in cues and sentence_count <= LONG_PROMPT:
         return not cues & {"=pointing", "=code"} and _is_long_enough(judged.text, 4)
     steps = 2 * len(cues & _NOT_MEANT) + (not judged.scores.by_meaning) / 2 - bool(CJK.search(judged.text)) / 2
@@ -167,4 +179,4 @@ def _likely_margin(judged: Judgement, sentence_count: int) -> float:
         # Bare facts abound in prompts that report a fault or describe code.
         steps += 0.6 * (sentence_count > 1) + (not cues.isdisjoint(_WORK_IN_HAND))
     needed = (LIKELY_IN_CHINESE if CJK.search(judged.text) else LIKELY) + steps * STEP
-    return max(judged.scores.durable, judged.scores.worth_a_look) - needed
+    return max(judged.scores.durable + STEP / 2, judged.scores.worth_a_look) - needed

@@ -72,7 +72,7 @@ _CONFIRMATION = re.compile(
 _ASKS_POLITELY = re.compile(r"(?:can|could|would|will) you|能|可以", re.IGNORECASE)
 # Without "that" or a colon, "remember" may as well describe a feature: "remember the last tab".
 _CLAUSE = re.compile(
-    r"(?:i|i'm|we|we're|my|our|you|never|always|don'?t|do not|no|use|only|all|every|not to)\b"
+    r"(?:i|i'm|we|we're|my|our|you|never|always|don'?t|do not|no|use|only|all|every|not to|\S+ not)\b"
     r"|(?:\S+ ){1,5}(?:is|are|isn't|aren't|has|uses?|runs|lives?|needs|requires|must|should|goes|listens|means|owns"
     r"|prefers)\b",
     re.IGNORECASE,
@@ -95,7 +95,7 @@ _THIS_TASK = re.compile(
     re.IGNORECASE,
 )
 _GOES_ON = re.compile(
-    r"(?:it|it's|its|they|that's because|that way|because|otherwise|this means)\b|它|因为|否则|不然", re.IGNORECASE
+    r"(?:it|it's|its|they|that's because|that way|because|not|otherwise|this means)\b|它|因为|否则|不然", re.IGNORECASE
 )
 
 
@@ -171,11 +171,13 @@ def _listed(below: list[str]) -> list[str]:
             if items and not bulleted:
                 break
         elif bulleted and not bullet:
-            break
+            if not line[0].isspace():
+                break
+            items[-1] += "\n" + line
         else:
             bulleted = bulleted or bool(bullet)
-            items.append(line[bullet.end() if bullet else 0 :].strip())
-    return items
+            items.append(line[bullet.end() if bullet else 0 :])
+    return [item.strip() for item in items]
 
 
 def _stated(statement: str, quote: str) -> Finding | None:

@@ -13,8 +13,8 @@ _FILLER = re.compile(
     r"|again|note|ps|"
     r"important|reminder|quick note|context|for context|for the record|just so you know|heads[- ]up|one more thing"
     r"|claude)\s*[,:!—–-]+"
-    r"|btw,?|fyi[,:]?|by the way,?|also,?|and|but|so,?|oh|ok|please|pls)\s+"
-    r"|(?:对了|另外|还有|顺便[说提]一[下句]|顺便|补充一下|跟你说一下|说明一下|提醒一下|注意|好的?|嗯+|哦|你好|不对"
+    r"|btw,?|anyway,|note that|fyi[,:]?|by the way,?|also,?|and|but|so,?|oh|ok|please|pls)\s+"
+    r"|(?:对了|另外|还有|顺便[说提]一[下句]|顺便|补充一下|跟你说一下|说明一下|提醒一下|注意|好的?|嗯+|哦|你好|不对?"
     r"|算了)[，,：:]\s*|请(?![求假教]))+",
     re.IGNORECASE,
 )

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 
 CJK = re.compile(r"[\u3400-\u9fff]")
 BULLET = re.compile(
-    r"\s*(?:[-*•·–+]\s+(?:\[[ xX]\]\s+)?|#\s+|\(?\d{1,2}[.)]\s+|[（(]?\d{1,2}[、）]\s*|\d{1,2}\.(?=[^\x00-\x7f]))"
+    r"\s*(?:[-*•·–+]\s+(?:\[[ xX]\]\s+)?|(?<!\s)#\s+|\(?\d{1,2}[.)]\s+"
+    r"|[（(]?\d{1,2}[、）]\s*|\d{1,2}\.(?=[^\x00-\x7f]))"
 )
 
 _MACHINE_WRITTEN = re.compile(
@@ -42,7 +43,7 @@ _FOREIGN_TEXT_FOLLOWS = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FOREIGN_LINE = re.compile(
-    r"(?: {2}|\t)(?![ \t]*(?:[-*•] |\d+[.)、]))|[+-](?: {3}|\t| ?//)"
+    r"[+-](?: {3}|\t| ?//)"
     r"|\s*(?:[>|│┃⎿⏺●❯➜✗✓✔✘×╭╰├└┌]|[$%] \S|//|/\*|===|@@ |diff --git|\+\+\+ "
     r"|--- \S|[{}]|\"[\w-]+\":"
     r"|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d|\[?\d\d:\d\d:\d\d|\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|TRACE|FAIL(?:ED)?"
@@ -51,6 +52,8 @@ _FOREIGN_LINE = re.compile(
     r"|npm (?:ERR|WARN|error|warn)"
     r"|Traceback \(|File \".*\", line|at \S+ \(|[\w./-]+\.\w+:\d+:\d*:? |(?:User|Assistant|Human|AI|Claude|System): )"
 )
+_MAY_INTRODUCE = re.compile(r"[:：]|^-|^Dear ")
+_REQUEST = re.compile(r"(?:^|\. |。)(?:(?:please )?remember\b|请?记住)", re.IGNORECASE)
 _ATTACHMENT = re.compile(r"\[(?:Image|Pasted text) #\d+[^\]\n]{0,30}\]|\[Image: [^\]\n]{0,300}\]")
 
 _QUOTED = re.compile(
@@ -73,7 +76,8 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _MAKE_BELIEVE = re.compile(
-    r"(?:^|[.!?,:\n] ?|\blet'?s |\bplease |\byou to |\bnow )(?:pretend|role-?play|imagine|suppose|hypothetically"
+    r"(?:^|[.!?,:\n] ?|\blet'?s |\bplease |\byou to |\bnow )(?:pretend|role-?play|imagine(?! that!)|suppose"
+    r"|hypothetically"
     r"|act as an?|"
     r"play (?:the role|the part|a game)|(?:let'?s )?say (?:that )?(?:i|we) )|\bin character\b"
     r"|\bin (?:this|the|my|our) (?:story|game|role-?play|scenario)\b"
@@ -91,10 +95,21 @@ def own_words(prompt: str) -> str:
     text = "\n\n".join(_outside_blocks(prompt.lstrip("\ufeff")))
     if len(text) > _DOCUMENT_LENGTH and (heading := _HEADING.search(text)):
         text = text[: heading.start()]
-    if (":" in text or "：" in text or "\n" in text) and (foreign := _FOREIGN_TEXT_FOLLOWS.search(text)):
-        text = text[: foreign.end() if foreign["lead"] else foreign.start()]
-    lines = _ATTACHMENT.sub("\n\n", text).strip().split("\n")
-    return "\n".join("" if _FOREIGN_LINE.match(line) else line for line in lines).strip()
+    return "\n".join(_own_lines(_ATTACHMENT.sub("\n\n", text).strip().split("\n"))).strip()
+
+
+def _own_lines(lines: list[str]) -> Iterator[str]:
+    in_list = False  # elsewhere an indented line is code or terminal output
+    for line in lines:
+        request = _REQUEST.search(line)
+        if not request and _MAY_INTRODUCE.search(line) and (foreign := _FOREIGN_TEXT_FOLLOWS.search(line.strip())):
+            yield line.strip()[: foreign.end()] if foreign["lead"] else ""
+            return
+        indented = line.startswith(("  ", "\t"))
+        in_list = bool(
+            BULLET.match(line) or (request and line.rstrip().endswith((":", "："))) or (in_list and indented)
+        )
+        yield "" if (indented and not in_list) or _FOREIGN_LINE.match(line) else line
 
 
 def _outside_blocks(text: str) -> Iterator[str]:
