@@ -117,6 +117,17 @@ class Writer:
         ]
 
 
+def put_memories(memory: Memory, texts: Sequence[str]) -> None:
+    """Write them as they are, spread over the past year, without reconciling or indexing."""
+    records, now, project = [], time.time(), memory.project.id
+    for place, text in enumerate(texts):
+        at = now - 365 * DAY * (1 - place / len(texts))
+        kind = ("project", "preference", "tool", "entity")[place % 4]
+        record = Record(memories.new_id(), text, kind, "project", "active", project)
+        records.append(record._replace(at=at, created_at=at, updated_at=at))
+    memories.put(memory.vault.store, records)
+
+
 def fill(memory: Memory, *, memory_count: int = 0, turn_count: int = 0, seed: int = 0, vectors: str = "made-up") -> None:
     """Write rows straight into the project, spread over the past year, and index them.
 
@@ -125,13 +136,7 @@ def fill(memory: Memory, *, memory_count: int = 0, turn_count: int = 0, seed: in
     """
     writer, store, project = Writer(seed), memory.vault.store, memory.project.id
     start = time.time() - 365 * DAY
-    records = []
-    for place, text in enumerate(writer.sentences("memory", memory_count)):
-        at = start + 365 * DAY * place / memory_count
-        kind = ("project", "preference", "tool", "entity")[place % 4]
-        record = Record(memories.new_id(), text, kind, "project", "active", project)
-        records.append(record._replace(at=at, created_at=at, updated_at=at))
-    memories.put(store, records)
+    put_memories(memory, writer.sentences("memory", memory_count))
     memory.vault.index.refresh(embed=vectors != "none")
     with store.write(durable=False):
         for first in range(0, turn_count, TURNS_A_CONVERSATION):

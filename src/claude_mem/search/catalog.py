@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -124,10 +124,9 @@ class Catalog:
                 return
             self._file = None
             if not unwritable:
-                try:
-                    return file.discard()
-                except OSError:
-                    pass
+                with suppress(OSError):
+                    file.discard()
+                    return
             from tempfile import TemporaryDirectory
 
             # The store can still be read, so this process searches it through an index of its own.

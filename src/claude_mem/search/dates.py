@@ -60,8 +60,8 @@ class _Mention(NamedTuple):
         return _UNITS.get(self.parts["unit"], self.parts["unit"])
 
 
-def periods(query: str, now: float) -> list[Period]:
-    """Every period named. A date that does not exist is ignored."""
+def split(query: str, now: float) -> tuple[list[Period], str]:
+    """Every period named, and the rest of the query in lower case. A date that does not exist names no period."""
     text = " ".join(query.lower().split())
     found: list[Period] = []
     year = None
@@ -76,7 +76,7 @@ def periods(query: str, now: float) -> list[Period]:
                 continue
         # Rules run from the most exact to the least, and each takes its words away from the rest.
         text = rule.sub("|", text)
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(found)), text.replace("|", "")
 
 
 def _midnight(day: date) -> float:

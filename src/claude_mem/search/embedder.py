@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from claude_mem.errors import StoreError
 from claude_mem.search import entries
 from claude_mem.search.catalog import Catalog
 from claude_mem.search.columns import Array
-from claude_mem.search.encoders import Encoders
-from claude_mem.search.meaning import embed
+from claude_mem.search.encoders import Encoder, Encoders
+from claude_mem.search.meaning import embed, embed_tokens
 from claude_mem.search.models import ENGLISH, MULTILINGUAL
 from claude_mem.search.passages import passages
 from claude_mem.search.query import Query
 from claude_mem.search.shelf import Shelf
-from claude_mem.search.vectors import Slot
+from claude_mem.search.vectors import Embedded, Slot
+
+Progress = Callable[[int, int], None]
 
 _BATCH = 64
 
@@ -52,13 +56,15 @@ def backlog(shelf: Shelf, slot: Slot) -> Backlog:
     needed = flags & (entries.LIVE | entries.TRACE) == entries.LIVE
     if slot.name == ENGLISH:
         needed &= flags & entries.FOREIGN == 0
-    elif entries.kind_of(shelf.name) == "turn":
+    elif shelf.kind == "turn":
         needed &= flags & entries.FOREIGN != 0
     positions = np.flatnonzero(needed) + done
     return Backlog(done, shelf.entries.size, positions, shelf.entries["row"][positions])
 
 
-def work_off(catalog: Catalog, name: str, slot: Slot, deadline: float, advance: Callable[[int], None]) -> bool:
+def work_off(
+    catalog: Catalog, name: str, slot: Slot, deadline: float, advance: Callable[[int], None] | None = None
+) -> bool:
     """Embed a shelf's backlog; returns whether all of it is done. No lock is held while the encoder runs."""
     while True:
         with catalog.reading() as file:
@@ -67,15 +73,13 @@ def work_off(catalog: Catalog, name: str, slot: Slot, deadline: float, advance: 
             return True
         if len(todo.rows) and time.monotonic() > deadline:
             return False
-        positions = dict(zip(todo.rows[:_BATCH].tolist(), todo.positions[:_BATCH].tolist(), strict=True))
-        items = {item.row: item for item in entries.read_items(catalog.store, entries.kind_of(name), list(positions))}
-        vectors, seen = {}, 0
-        for row, position in positions.items():
+        rows = todo.rows[:_BATCH].tolist()
+        items = {item.row: item for item in entries.read_items(catalog.store, entries.kind_of(name), rows)}
+        embedded, seen = {}, 0
+        while seen < len(rows) and (not seen or time.monotonic() < deadline):
+            if item := items.get(rows[seen]):
+                embedded[int(todo.positions[seen])] = _embedded(slot.encoder, item)
             seen += 1
-            if item := items.get(row):
-                vectors[position] = embed(slot.encoder, passages(item.text, sampled=bool(item.flags & entries.REPLY)))
-            if time.monotonic() > deadline:
-                break
         with file.write(durable=False):
             shelf, now = Shelf(file, name), file.state()
             space, done = shelf.space(slot)
@@ -83,8 +87,42 @@ def work_off(catalog: Catalog, name: str, slot: Slot, deadline: float, advance: 
                 if now.change != state.change:
                     # What was forgotten meanwhile must not come back as a vector.
                     live = shelf.load().flagged(entries.LIVE)
-                    vectors = {position: each for position, each in vectors.items() if live[position]}
-                (space or shelf.new_space(slot)).add(
-                    vectors, int(todo.positions[seen]) if seen < len(todo.rows) else todo.size
-                )
-        advance(seen)
+                    embedded = {position: each for position, each in embedded.items() if live[position]}
+                done = int(todo.positions[seen]) if seen < len(todo.rows) else todo.size
+                (space or shelf.new_space(slot)).add(embedded, done)
+        if advance:
+            advance(seen)
+
+
+def embed_all(catalog: Catalog, encoders: Encoders, deadline: float, progress: Progress | None) -> bool:
+    """Memories first. One process does it at a time; with no deadline the others wait their turn."""
+    named = {slot.name: slot for slot in slots(encoders)}
+    with catalog.reading() as file:
+        behind = file.unembedded({name: slot.encoder.name for name, slot in named.items()})
+        jobs = sorted(((name, named[slot]) for name, slot, _ in behind), key=lambda job: job[0] != entries.MEMORIES)
+        due = sum(len(backlog(catalog.shelf(name), slot).rows) for name, slot in jobs) if progress else 0
+    if not jobs:
+        return True
+    from filelock import FileLock, Timeout
+
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress and count:
+            progress(min(done, due), due)
+
+    try:
+        with FileLock(file.path.with_suffix(".lock"), timeout=-1 if deadline == math.inf else 0, mode=0o600):
+            return all(work_off(catalog, name, slot, deadline, advance) for name, slot in jobs)
+    except Timeout:
+        return False
+    except OSError as error:
+        raise StoreError(f"Cannot lock {file.path}: {error.strerror}. Check the folder's permissions") from error
+
+
+def _embedded(encoder: Encoder, item: entries.Item) -> Embedded:
+    texts = passages(item.text, sampled=bool(item.flags & entries.REPLY))
+    tokens = embed_tokens(encoder, item.text) if item.shelf == entries.MEMORIES and len(texts) == 1 else None
+    return Embedded(embed(encoder, texts), tokens)

@@ -22,6 +22,7 @@ Vectors = NDArray[np.float32]
 MAX_TOKENS = 128
 _MAX_CHARACTERS = MAX_TOKENS * 12
 _REMEMBERED = 256
+_REMEMBERED_STATES = 8
 _FOREIGN_LETTER = re.compile(r"[^\W\d_a-zA-Z]")
 _ASCII_WORD = re.compile(r"[a-zA-Z]+")
 
@@ -34,22 +35,40 @@ def is_english(text: str) -> bool:
     return len(_FOREIGN_LETTER.findall(sample)) * 6 <= len(_ASCII_WORD.findall(sample))
 
 
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return scaled
+
+
 class Encoder:
     """One model, loaded on first use. It reads the first `MAX_TOKENS` tokens of a text."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
-        self._folder = folder
+        self.folder = folder
         self._lock = threading.Lock()
         self._model: _Model | None = None
         # The detector, the reconciler and recall all encode the same few sentences.
-        self._vector = lru_cache(_REMEMBERED)(lambda text: self._load().vector(text))
+        self._states = lru_cache(_REMEMBERED_STATES)(lambda text: self._load().states(text))
+        self._vector = lru_cache(_REMEMBERED)(lambda text: self.pooled(self._states(text)))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """A unit vector for each text."""
         if not texts:
             return np.empty((0, len(self._vector(""))), np.float32)
         return np.stack([self._vector(text[:_MAX_CHARACTERS]) for text in texts])
+
+    def states(self, text: str) -> Vectors:
+        """The last layer's output for each token, with the two that mark the ends."""
+        return self._states(text[:_MAX_CHARACTERS])
+
+    def pooled(self, states: Vectors) -> Vectors:
+        return unit(states[0] if self._load().first_token_only else states.sum(axis=0))
+
+    @property
+    def reads_chinese(self) -> bool:
+        """An English vocabulary lacks these characters, so it cannot tell the two words apart."""
+        return not np.array_equal(self.states("骆驼"), self.states("螃蟹"))
 
     @property
     def loaded(self) -> bool:
@@ -62,10 +81,10 @@ class Encoder:
     def _load(self) -> _Model:
         with self._lock:
             try:
-                model = self._model = self._model or _Model(self._folder)
+                model = self._model = self._model or _Model(self.folder)
             except Exception as error:  # onnxruntime and the tokenizers raise plain exceptions
                 raise ModelError(
-                    f"The model {self.name} does not load: delete {self._folder} and run `claude-mem install`"
+                    f"The model {self.name} does not load: delete {self.folder} and run `claude-mem install`"
                 ) from error
         return model
 
@@ -76,15 +95,14 @@ class _Model:
         self._session = models.open_session(folder)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         pooling = folder / models.POOLING
-        self._first_token_only = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
+        self.first_token_only = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
 
-    def vector(self, text: str) -> Vectors:
+    def states(self, text: str) -> Vectors:
         # One text a run: padding wastes work, and in int8 a batch would make a vector depend on its neighbours.
         ids = np.array([self._tokenize(text.encode("utf-8", "replace").decode())], np.int64)
         feed = {name: ids if name == "input_ids" else np.full_like(ids, "mask" in name) for name in self._inputs}
-        states = self._session.run(None, feed)[0][0]
-        pooled: Vectors = states[0] if self._first_token_only else states.sum(axis=0)
-        return pooled / np.sqrt(pooled @ pooled)
+        states: Vectors = self._session.run(None, feed)[0][0]
+        return states
 
 
 def _word_tokenizer(folder: Path) -> Callable[[str], list[int]]:

@@ -11,17 +11,17 @@ from claude_mem.records import DAY
 from claude_mem.search.columns import Array
 from claude_mem.search.dates import Period
 from claude_mem.search.lexical import Lexical
-from claude_mem.search.query import Query
+from claude_mem.search.query import Part, Query
 from claude_mem.search.shelf import Shelf
 from claude_mem.search.vectors import Closeness, Slot, Space
 
 _NO_ESTIMATE = -1.0
+_COMPARED_BY_TOKENS = 30
 
 
 class Meaning(NamedTuple):
-    """For some entries: their cosine with the query, how far that is above the shelf's usual one, and their vectors."""
+    """For some entries: their cosine with the query (0 without a vector), and how far it is above the usual one."""
 
-    known: Array
     cosine: Array
     excess: Array
     by_space: list[Closeness]
@@ -29,7 +29,7 @@ class Meaning(NamedTuple):
 
 class _Probe(NamedTuple):
     space: Space
-    vector: Array
+    part: Part
     usual: float
 
 
@@ -39,6 +39,7 @@ class Evidence:
     def __init__(self, shelf: Shelf, query: Query, slots: Sequence[Slot], visible: Array) -> None:
         self.shelf = shelf
         self.query = query
+        self.slots = slots
         self.visible = visible
         self.lexical = Lexical(query, shelf.postings.find(query.codes), shelf.entries["length"], visible)
         self.periods = _overlapping(query.periods, shelf.entries["at"])
@@ -46,16 +47,23 @@ class Evidence:
         self._estimates = np.full(len(visible), _NO_ESTIMATE, np.float32)
         for slot in slots:
             if space := shelf.space(slot)[0]:
-                for vector in query.vectors(slot.encoder):
-                    self._scan(space, vector)
+                for part in query.parts(slot.encoder):
+                    self._scan(space, part)
 
-    def _scan(self, space: Space, vector: Array) -> None:
-        positions, estimates = space.estimates(vector)
+    def _scan(self, space: Space, part: Part) -> None:
+        positions, estimates = space.estimates(part.vector)
+        if self.lexical.count < len(self.visible):
+            kept = self.visible[positions]
+            positions, estimates = positions[kept], estimates[kept]
         if len(positions):
-            # A few entries say little about what is usual, so the mean is drawn towards zero.
-            usual = float(estimates.sum()) / (len(estimates) + 10)
+            usual = usual_of(estimates)
             np.maximum.at(self._estimates, positions, estimates - np.float32(usual))
-            self._probes.append(_Probe(space, vector, usual))
+            self._probes.append(_Probe(space, part, usual))
+
+    @property
+    def usual_cosine(self) -> float:
+        """How near the query is to the shelf as a whole."""
+        return max((probe.usual for probe in self._probes), default=0.0)
 
     def rough(self, word_weight: float) -> Array:
         """A first score for every entry, good enough to choose which ones to look at."""
@@ -72,26 +80,35 @@ class Evidence:
         return inside
 
     def days_outside(self, positions: Array) -> Array:
-        """How long after (above 0) or before (below 0) the nearest named period each entry is."""
+        """How far each entry is from the nearest period that the query names."""
         at = self.shelf.entries["at"][positions][:, None]
         starts, ends = np.array(self.periods).T
-        gaps = (np.where(at >= ends, at - ends + 1, 0) - np.maximum(starts - at, 0)) / DAY
-        found: Array = gaps[np.arange(len(at)), np.abs(gaps).argmin(axis=1)]
+        found: Array = np.maximum(starts - at, at - ends + 0.001).min(axis=1).clip(0) / DAY
         return found
 
-    def meaning(self, positions: Array, words: Array) -> Meaning:
-        """An entry that has no vector gets the cosine that its score by `words` suggests."""
-        known = np.zeros(len(positions), bool)
-        cosine, excess = guessed_excess(words) + np.float32(0.1), guessed_excess(words)
-        by_space = []
-        for space, vector, usual in self._probes:
-            found = space.closeness(vector, positions)
-            better = found.known & (~known | (found.cosine - usual > excess))
+    def meaning(self, positions: Array, words: Array, *, by_tokens: bool = False) -> Meaning:
+        """An entry that has no vector gets the excess that its score by `words` suggests."""
+        cosine, excess, by_space = np.zeros(len(positions), np.float32), guessed_excess(words), []
+        for index, (space, part, usual) in enumerate(self._probes):
+            found = space.closeness(part.vector, positions)
+            if len(positions) == self.lexical.count:
+                # All of a small shelf is at hand, so its usual cosine need not be estimated.
+                usual = usual_of(found.cosine[found.cosine != 0])
+                self._probes[index] = _Probe(space, part, usual)
+            if by_tokens:
+                best = np.argsort(-found.cosine - words / 2)[:_COMPARED_BY_TOKENS]
+                indexes, matches = space.token_matches(part.tokens, positions[best])
+                found.cosine[best[indexes]] = matches
+            better = (found.cosine != 0) & ((cosine == 0) | (found.cosine - usual > excess))
             cosine = np.where(better, found.cosine, cosine)
             excess = np.where(better, found.cosine - np.float32(usual), excess)
-            known |= found.known
             by_space.append(found)
-        return Meaning(known, cosine, excess, by_space)
+        return Meaning(cosine, excess, by_space)
+
+
+def usual_of(cosines: Array) -> float:
+    """Their mean, drawn towards zero when they are few."""
+    return float(cosines.sum()) / (len(cosines) + 10)
 
 
 def guessed_excess(words: Array) -> Array:

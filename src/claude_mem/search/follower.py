@@ -97,7 +97,7 @@ class Follower:
 
     def _places(self, kind: str, rows: Iterable[int]) -> list[tuple[int, str, int, int]]:
         query = (
-            "SELECT row, shelf, position, digest FROM places WHERE kind = ? AND row IN (SELECT value FROM json_each(?))"  # noqa: E501
+            "SELECT row, shelf, position, digest FROM places WHERE kind = ? AND row IN (SELECT value FROM json_each(?))"
         )
         return self._file.all(query, [kind, json.dumps(list(rows))])
 

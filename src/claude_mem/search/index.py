@@ -5,38 +5,29 @@ from __future__ import annotations
 import json
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from claude_mem.errors import ModelError
 from claude_mem.records import Filters, Hit, Record
 from claude_mem.search import embedder, entries, ranking, relevance
 from claude_mem.search.catalog import Catalog
 from claude_mem.search.columns import Array
 from claude_mem.search.encoders import Encoders
-from claude_mem.search.evidence import Evidence
+from claude_mem.search.finder import Finder, Narrow, Patience, Rank
 from claude_mem.search.health import health
-from claude_mem.search.hits import Scored, load_hits
+from claude_mem.search.hits import load_hits
 from claude_mem.search.query import Query
 from claude_mem.search.shelf import Shelf
-from claude_mem.search.vectors import Slot
 from claude_mem.settings import Settings
 from claude_mem.store import memories
 from claude_mem.store.database import Database
 
-Progress = Callable[[int, int], None]
-_Rank = Callable[[Evidence, Array, int], list[Scored]]
-_Narrow = Callable[[Shelf], Array]
-
-# Seconds that a call may spend on catching up before it answers from what there is.
-_SEARCH_PATIENCE = 3.0
-_SIMILAR_PATIENCE = 1.0
-_RECALL_PATIENCE = 0.05
-_FEW = 64  # new memories that a call embeds itself; more are left to `refresh`
-_SPARE = 5  # extra rows, in case the store no longer has some
+_SEARCHING = Patience(words=3.0, lock=0.3, vectors=256)
+_SAVING = Patience(words=1.0, lock=0.3, vectors=256)
+_RECALLING = Patience(words=0.05, lock=0.02, vectors=64)
+_NONE = Patience(words=0, lock=0, vectors=0)
 
 
 class Index:
@@ -47,6 +38,7 @@ class Index:
         self._store = store
         self._settings = settings
         self._catalog = Catalog(store)
+        self.finder = Finder(self._catalog, self.encoders)
 
     def search(
         self,
@@ -79,7 +71,7 @@ class Index:
                 allowed &= self._among(shelf, [record.id for record in matching])
             return allowed
 
-        scored = self._find(asked, project, names, narrow, ranking.rank, limit, _SEARCH_PATIENCE)
+        scored = self.finder.find(asked, project, names, narrow, ranking.rank, limit, _SEARCHING)
         return load_hits(self._store, project, scored)[:limit]
 
     def recall(
@@ -94,12 +86,12 @@ class Index:
     ) -> list[Hit]:
         """Active memories whose relevance reaches `threshold`, or else one turn of another conversation."""
         now = time.time()
-        asked = Query(prompt, now)
+        asked = Query(prompt)
         if limit <= 0 or not relevance.says_something(asked):
             return []
 
-        def relevant(name: str, narrow: _Narrow, rank: _Rank, most: int, patience: float) -> list[Hit]:
-            scored = self._find(asked, project, [name], narrow, rank, most, patience)
+        def relevant(name: str, narrow: Narrow, rank: Rank, most: int, patience: Patience) -> list[Hit]:
+            scored = self.finder.find(asked, project, [name], narrow, rank, most, patience)
             return load_hits(self._store, project, [each for each in scored if each.score >= threshold])
 
         def active(shelf: Shelf) -> Array:
@@ -110,13 +102,13 @@ class Index:
             found: Array = shelf.entries["group"] != (own or 0)
             return found
 
-        hits = relevant(entries.MEMORIES, active, relevance.memories, limit + len(exclude), _RECALL_PATIENCE)
+        hits = relevant(entries.MEMORIES, active, relevance.memories, limit + len(exclude), _RECALLING)
         records = memories.by_ids(self._store, [hit.id for hit in hits])
         current = {each.id for each in records if each.status == "active" and (each.expires_at or math.inf) > now}
         # A memory that was handed over earlier still covers the prompt, so it keeps the pointer away.
         if current:
             return [hit for hit in hits if hit.id in current and hit.id not in exclude][:limit]
-        pointers = relevant(entries.history_shelf(project), elsewhere, relevance.pointers, 1, 0.0)[:1]
+        pointers = relevant(entries.history_shelf(project), elsewhere, relevance.pointers, 1, _NONE)[:1]
         return [hit for hit in pointers if hit.id not in exclude]
 
     def similar(self, text: str, *, project: str, limit: int = 5) -> list[Record]:
@@ -125,13 +117,13 @@ class Index:
         def live(shelf: Shelf) -> Array:
             return ~shelf.flagged(entries.EXPIRED)
 
-        asked = Query(text, time.time())
-        asked.periods = []  # a date in a statement says nothing about when its relatives were saved
-        scored = self._find(asked, project, [entries.MEMORIES], live, ranking.rank, limit, _SIMILAR_PATIENCE)
+        scored = self.finder.find(Query(text), project, [entries.MEMORIES], live, ranking.rank, limit, _SAVING)
         records = memories.by_ids(self._store, [hit.id for hit in load_hits(self._store, project, scored)])
         return [record for record in records if record.status in ("active", "candidate")][:limit]
 
-    def refresh(self, *, embed: bool = True, deadline: float | None = None, progress: Progress | None = None) -> bool:
+    def refresh(
+        self, *, embed: bool = True, deadline: float | None = None, progress: embedder.Progress | None = None
+    ) -> bool:
         """Catch up with the store; returns whether that is done. `progress` is told the texts embedded and due.
 
         One process embeds at a time. Without a `deadline` (in `time.monotonic`) this waits for its turn.
@@ -139,7 +131,9 @@ class Index:
         until = math.inf if deadline is None else deadline
 
         def work() -> bool:
-            return self._catalog.catch_up(until) and (not embed or self._embed_all(until, progress))
+            return self._catalog.catch_up(until) and (
+                not embed or embedder.embed_all(self._catalog, self.encoders, until, progress)
+            )
 
         return self._catalog.mending(work)
 
@@ -167,86 +161,6 @@ class Index:
     def close(self) -> None:
         self._catalog.close()
 
-    def _find(
-        self,
-        query: Query,
-        project: str,
-        names: Sequence[str],
-        narrow: _Narrow,
-        rank: _Rank,
-        limit: int,
-        patience: float,
-    ) -> list[Scored]:
-        def work() -> list[Scored]:
-            if patience:
-                with self._catalog.unless_busy(min(patience, 0.3)):
-                    self._catalog.catch_up(time.monotonic() + patience)
-            scored = []
-            for name in names:
-                slots = self._ready_slots(query, project, name, patience)
-                with self._catalog.reading():
-                    shelf = self._catalog.shelf(name)
-                    visible = _visible(shelf, project)
-                    if visible.any() and (allowed := visible & narrow(shelf)).any():
-                        scored += rank(Evidence(shelf, query, slots, visible), allowed, limit + _SPARE)
-            return sorted(scored, key=lambda each: -each.score)[: limit + _SPARE]
-
-        return self._catalog.mending(work)
-
-    def _ready_slots(self, query: Query, project: str, name: str, patience: float) -> list[Slot]:
-        """The slots to ask, after embedding the query and what little is new. A model that fails is left out."""
-        with self._catalog.reading():
-            shelf = self._catalog.shelf(name)
-            visible = _visible(shelf, project)
-            slots = embedder.slots_for(query, shelf, visible, self.encoders) if visible.any() else []
-            behind = {slot: len(embedder.backlog(shelf, slot).rows) for slot in slots if name == entries.MEMORIES}
-        ready = []
-        for slot in slots:
-            with suppress(ModelError):
-                query.vectors(slot.encoder)
-                if 0 < behind.get(slot, 0) and (behind[slot] <= _FEW or patience > _RECALL_PATIENCE):
-                    with self._catalog.unless_busy(min(patience, 0.3)):
-                        embedder.work_off(
-                            self._catalog, name, slot, time.monotonic() + max(patience, 0.3), lambda _: None
-                        )
-                ready.append(slot)
-        return ready
-
-    def _embed_all(self, deadline: float, progress: Progress | None) -> bool:
-        slots = {slot.name: slot for slot in embedder.slots(self.encoders)}
-        with self._catalog.reading() as file:
-            jobs = file.unembedded({name: slot.encoder.name for name, slot in slots.items()})
-            behind = sorted(
-                ((shelf, slots[slot]) for shelf, slot, _ in jobs), key=lambda job: job[0] != entries.MEMORIES
-            )
-            due = sum(len(embedder.backlog(self._catalog.shelf(name), slot).rows) for name, slot in behind)
-        if not behind:
-            return True
-        from filelock import FileLock, Timeout
-
-        done = 0
-
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            if progress:
-                progress(min(done, due), due)
-
-        try:
-            wait = -1 if deadline == math.inf else 0
-            with FileLock(file.path.with_suffix(".lock"), timeout=wait, mode=0o600):
-                return all(embedder.work_off(self._catalog, name, slot, deadline, advance) for name, slot in behind)
-        except Timeout:
-            return False
-
     def _among(self, shelf: Shelf, ids: Iterable[str]) -> Array:
         query = "SELECT row FROM memories WHERE id IN (SELECT value FROM json_each(?))"
         return np.isin(shelf.entries["row"], self._store.column(query, [json.dumps(list(ids))]))
-
-
-def _visible(shelf: Shelf, project: str) -> Array:
-    visible = shelf.flagged(entries.LIVE)
-    if shelf.name == entries.MEMORIES:
-        groups = shelf.entries["group"]
-        visible &= (groups == entries.project_group(project)) | (groups == entries.GLOBAL_GROUP)
-    return visible

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from claude_mem.store.database import Database
 
 INDEX_NAME = "index.db"
-LAYOUT = 1  # raise it when the tables, the terms or the passages change
+LAYOUT = 2  # raise it when the tables, the terms or the passages change
 
 _TABLES = {
     "state": "(store_id TEXT, epoch TEXT, turn INTEGER, change INTEGER, stamp INTEGER)",
@@ -22,7 +22,7 @@ _TABLES = {
     "segments": "(id INTEGER PRIMARY KEY, shelf TEXT, size INTEGER)",
     "pages": "(id INTEGER PRIMARY KEY, data BLOB)",
     "spaces": "(id INTEGER PRIMARY KEY AUTOINCREMENT, shelf TEXT, slot TEXT, model TEXT, done INTEGER, UNIQUE (shelf, slot))",  # noqa: E501
-    "vectors": "(id INTEGER PRIMARY KEY, data BLOB)",
+    "vectors": "(id INTEGER PRIMARY KEY, data BLOB, tokens BLOB)",
 }
 
 

@@ -9,7 +9,7 @@ from claude_mem.search.postings import Matches
 from claude_mem.search.query import Query
 
 _SATURATION = 1.2
-_LENGTH_EFFECT = 0.5
+_LENGTH_EFFECT = 0.3
 _PRIOR_ENTRIES = 10  # as if this many more held none of the terms: in a tiny store every word looks common
 
 

@@ -3,75 +3,113 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from claude_mem.search import dates
 from claude_mem.search.columns import Array
 from claude_mem.search.encoders import Encoder, is_english
-from claude_mem.search.meaning import embed
+from claude_mem.search.meaning import embed, embed_tokens
 from claude_mem.search.terms import characters, code, terms
 
 # People put their request before or after a paste, so a long prompt is read at both ends.
 _END = 300
 _MAX_FILES = 24
 _SCANNED_FOR_FILES = 200_000
-_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}(?![A-Za-z0-9_(]|\.[A-Za-z])")
-_FILE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]+$")
+_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,7}(?![A-Za-z0-9_(]|\.[A-Za-z])")
+_FILE_STEM = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]+$")
+_WORD = re.compile(r"(\w+)(['’]s)?")
 _ASKS_WHEN = re.compile(
     r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)|什么时候|哪一?天|多久|几[月号]"
 )
 _ASKS_AMOUNT = re.compile(r"\bhow (?:many|much|old|often)\b|多少|几[个次]")
-_ASKS_FOR_REPLY = re.compile(
-    r"\b(?:you|claude|assistant) (?:\w+ )?(?:\w+ed|said|say|told|gave|wrote|made|suggest|recommend)\b|\bremind me\b"
-    r"|\bour (?:previous|last|earlier) (?:chat|conversation)|你.{0,3}(?:说|提到|建议|推荐|写的|给的)"
+_ABOUT_SELF = re.compile(r"\b(?:i|my)\b|我(?!们)")
+_ABOUT_REPLY = re.compile(
+    r"\b(?:you|claude|assistant) (?:\w+ )?(?:\w+ed|said|say|told|gave|wrote|made)\b|\bdid (?:you|claude)\b"
+    r"|\bremind me\b|\bour (?:previous|last|earlier) (?:chat|conversation)|你.{0,3}(?:说|提到|建议|推荐|写的|给的)"
 )
 
 
-class Query:
-    """`codes` are its distinct terms in sorted order, and `loose` marks those that are single CJK characters."""
+class Part(NamedTuple):
+    """One end of a long query, or all of a short one, as an encoder sees it."""
 
-    def __init__(self, text: str, now: float) -> None:
-        self._whole = text.strip()
-        self._now = now
-        self.parts = [self._whole] if len(self._whole) <= 2 * _END else _ends(self._whole)
-        self.text = "\n".join(self.parts)
+    vector: Array
+    tokens: Array
+
+
+class Query:
+    """`codes` are its distinct terms in sorted order, and `loose` marks those that are single CJK characters.
+
+    With `now`, the dates in it are read as well.
+    """
+
+    def __init__(self, text: str, now: float | None = None) -> None:
+        text = text.strip()
+        self.texts = [text] if len(text) <= 2 * _END else _ends(text)
+        self.text = "\n".join(self.texts)
         self.english = is_english(self.text)
-        self.words = set(terms(self.text)) | self.files
-        kinds = {code(term): True for term in characters(self.text)} | {code(term): False for term in self.words}
+        self.words = list(dict.fromkeys(terms(self.text)))
+        self.files = _file_names(text[:_SCANNED_FOR_FILES])
+        kinds = dict.fromkeys(map(code, characters(self.text)), True)
+        kinds |= dict.fromkeys(map(code, [*self.words, *self.files]), False)
         self.codes = np.array(sorted(kinds), np.uint64)
         self.loose = np.array([kinds[each] for each in sorted(kinds)], bool)
-        lowered = self.text.lower()
-        self.asks_when = bool(_ASKS_WHEN.search(lowered))
-        self.asks_amount = bool(_ASKS_AMOUNT.search(lowered))
-        self.asks_for_reply = bool(_ASKS_FOR_REPLY.search(lowered))
-        self._vectors: dict[str, Array] = {}
+        self.periods, self._undated = ([], "") if now is None else dates.split(self.text, now)
+        self.speakers: list[int] = []
+        self.wording = self.text.lower()
+        self._parts: dict[str, list[Part]] = {}
 
-    @cached_property
-    def files(self) -> set[str]:
-        """Terms of the file names in it, wherever they stand: a pasted traceback names files too."""
-        text, names = self._whole[:_SCANNED_FOR_FILES], set[str]()
-        for count, extension in enumerate(_EXTENSION.finditer(text)):
-            if len(names) == _MAX_FILES or count > 20 * _MAX_FILES:
-                break
-            if stem := _FILE_NAME.search(text[max(0, extension.start() - 48) : extension.start()]):
-                names.update(terms(stem[0] + extension[0])[-1:])
-        return names
+    @property
+    def asks_when(self) -> bool:
+        return bool(_ASKS_WHEN.search(self.wording))
 
-    @cached_property
-    def periods(self) -> list[dates.Period]:
-        return dates.periods(self.text, self._now)
+    @property
+    def asks_amount(self) -> bool:
+        return bool(_ASKS_AMOUNT.search(self.wording))
 
-    def vectors(self, encoder: Encoder) -> Array:
-        """One for each of `parts`."""
-        if encoder.name not in self._vectors:
-            self._vectors[encoder.name] = embed(encoder, self.parts)
-        return self._vectors[encoder.name]
+    @property
+    def about_self(self) -> bool:
+        """Whether it asks about the person, whose own turns then say more than the replies to them."""
+        return bool(_ABOUT_SELF.search(self.wording)) and not _ABOUT_REPLY.search(self.wording)
+
+    def for_conversations(self, speakers: Sequence[int]) -> Query:
+        """What is left of it when the dates and the `speakers` it names have been taken as when and who."""
+        named = [word for word in self.words if code(word) in speakers]
+
+        def as_they_would_say(word: re.Match[str]) -> str:
+            return ("my" if word[2] else "I") if set(named).intersection(terms(word[1])) else word[0]
+
+        rest = self._undated if self.periods else self.text
+        rest = _WORD.sub(as_they_would_say, rest) if named else rest
+        if rest == self.text and not named:
+            return self
+        topic = Query(rest if terms(rest) else self.text)
+        topic.periods, topic.speakers, topic.wording = self.periods, list(map(code, named)), self.wording
+        return topic
+
+    def parts(self, encoder: Encoder) -> list[Part]:
+        if encoder.name not in self._parts:
+            self._parts[encoder.name] = [
+                Part(embed(encoder, [text])[0], embed_tokens(encoder, text)) for text in self.texts
+            ]
+        return self._parts[encoder.name]
 
 
 def _ends(text: str) -> list[str]:
-    """The first and the last paragraph, so that a request is not blended with the paste beside it."""
+    """The first and the last line, so that a request is not blended with the paste beside it."""
     opening, closing = text[:_END], text[-_END:]
     first, last = opening.partition("\n")[0], closing.rpartition("\n")[2]
-    return [first if len(first) >= 20 else opening, last if len(last) >= 20 else closing]
+    return [first if len(terms(first)) > 1 else opening, last if len(terms(last)) > 1 else closing]
+
+
+def _file_names(text: str) -> set[str]:
+    """Their terms, wherever they stand: a pasted traceback names files too."""
+    names = set[str]()
+    for count, extension in enumerate(_EXTENSION.finditer(text)):
+        if len(names) == _MAX_FILES or count > 10 * _MAX_FILES:
+            break
+        if stem := _FILE_STEM.search(text[max(0, extension.start() - 48) : extension.start()]):
+            names.update(terms(stem[0] + extension[0])[-1:])
+    return names

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from claude_mem.search import entries, signals, weights
+from claude_mem.search import signals, weights
 from claude_mem.search.columns import Array
 from claude_mem.search.evidence import Evidence
 from claude_mem.search.hits import Scored
@@ -20,23 +20,21 @@ def chance(log_odds: Array) -> Array:
 
 
 def rank(evidence: Evidence, allowed: Array, limit: int) -> list[Scored]:
-    if entries.kind_of(evidence.shelf.name) == "turn":
-        candidates = signals.of_turns(evidence, allowed, limit, weights.TURNS)
-        return best(evidence.shelf, candidates, weights.TURNS, weights.TURNS_BIAS, limit)
-    return best(evidence.shelf, signals.of_notes(evidence, allowed, limit), weights.NOTES, weights.NOTES_BIAS, limit)
+    if evidence.shelf.kind == "turn":
+        return best(evidence.shelf, signals.of_turns(evidence, allowed, limit, weights.TURNS), weights.TURNS, limit)
+    return best(evidence.shelf, signals.of_notes(evidence, allowed, limit), weights.NOTES, limit)
 
 
-def best(shelf: Shelf, candidates: Candidates, weighing: Mapping[str, float], bias: float, limit: int) -> list[Scored]:
+def best(shelf: Shelf, candidates: Candidates, weighing: Mapping[str, float], limit: int) -> list[Scored]:
     """The highest scores among the related candidates, the newest first among equals."""
     names = list(candidates.signals)
     parts = np.array(list(candidates.signals.values())).T * [weighing.get(name, 0.0) for name in names]
-    log_odds = parts.sum(axis=1) + bias
+    log_odds = parts.sum(axis=1) + weighing["bias"]
     times, rows = shelf.entries["at"][candidates.positions], shelf.entries["row"][candidates.positions]
     order = np.lexsort((rows, times, log_odds.round(4)))[::-1]
     order = order[candidates.related[order]][:limit]
-    kind = entries.kind_of(shelf.name)
     columns = (chance(log_odds[order]), times[order], rows[order], parts[order].round(2))
     return [
-        Scored(score, at, kind, row, {name: part for name, part in zip(names, shares, strict=True) if part})
+        Scored(score, at, shelf.kind, row, {name: part for name, part in zip(names, shares, strict=True) if part})
         for score, at, row, shares in zip(*(column.tolist() for column in columns), strict=True)
     ]

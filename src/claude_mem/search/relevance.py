@@ -2,20 +2,73 @@
 
 from __future__ import annotations
 
+import re
+
+import numpy as np
+
 from claude_mem.search import ranking, signals, weights
 from claude_mem.search.columns import Array
-from claude_mem.search.evidence import Evidence
+from claude_mem.search.evidence import Evidence, best_of
 from claude_mem.search.hits import Scored
+from claude_mem.search.meaning import work_likeness
 from claude_mem.search.query import Query
+from claude_mem.search.signals import Candidates
+from claude_mem.search.terms import terms
+
+_FILLER = frozenset(
+    terms(
+        "ok okay k yes yeah yep y no nope n sure fine good great nice cool perfect right thanks thank thx please pls go "
+        "ahead continue proceed next try retry keep going done looks sounds lgtm hi hello hey wait stop hmm now much"
+    )
+)
+_CHINESE_FILLER = re.compile(
+    "继续|接着|可以|谢谢|多谢|没问题|没错|收到|明白|知道|你好|重试|再试|试试|一下|一次|等等|稍等|这样|下一步"
+    "|[好的行嗯哦噢对是不了吧啊呀呢请来就先再做]"
+)
+_CROWD = 10  # the rank whose score shows what chance alone reaches in a store of this size
+_POINTER_SHORTLIST = 16
+_SPECIFIC = 2.5  # a prompt this many times as rare as a word used once is about one particular thing
+_WEAK, _STRONG = 0.16, 0.48
 
 
 def says_something(query: Query) -> bool:
-    return len(query.words) > 1
+    """False for "ok" or "继续", which are not worth an encoder's time."""
+    return bool(query.files) or not _FILLER.issuperset(terms(_CHINESE_FILLER.sub(" ", query.text)))
+
+
+def of_memories(evidence: Evidence, allowed: Array, limit: int) -> Candidates:
+    """Besides each memory's own match, signals of whether the prompt is about this project at all."""
+    positions, own, related = signals.of_notes(evidence, allowed, limit)
+    match = (
+        sum(own[name] * weights.NOTES[name] for name in ("words", "characters", "meaning")) / weights.NOTES["meaning"]
+    )
+    ranked = np.sort(match)[::-1]
+    ones = np.ones(len(positions))
+    work = work_likeness(evidence.slots[0].encoder, evidence.query.texts) if evidence.slots else 0.0
+    found = {
+        "match": match,
+        "behind the best": ranked[0] - match,
+        "strong match": np.maximum(match - _STRONG, 0),
+        "weak match": np.maximum(_WEAK - match, 0),
+        "file": own["file"],
+        "asks for work": ones * work,
+        "on topic": ones * evidence.usual_cosine,
+        "crowd": ones * (max(0.0, ranked[_CROWD - 1]) if len(ranked) >= _CROWD else 0.0),
+    }
+    return Candidates(positions, found, related)
 
 
 def memories(evidence: Evidence, allowed: Array, limit: int) -> list[Scored]:
-    return ranking.best(evidence.shelf, signals.of_notes(evidence, allowed, limit), weights.NOTES, -3.5, limit)
+    weighing = weights.RECALL if evidence.slots else weights.RECALL_BY_WORDS
+    return ranking.best(evidence.shelf, of_memories(evidence, allowed, limit), weighing, limit)
 
 
 def pointers(evidence: Evidence, allowed: Array, limit: int) -> list[Scored]:
-    return []
+    """Turns that hold most of the prompt's rarer words and also mean the same."""
+    matched = evidence.lexical
+    # "Run the tests" is in every conversation, and none of them is worth a pointer.
+    specific = min(1.0, float(matched.rarities @ ~evidence.query.loose) / (_SPECIFIC * np.log(matched.count + 10)))
+    positions = best_of(evidence.rough(1.0), allowed, _POINTER_SHORTLIST)
+    covered = (matched.table(positions) > 0) @ matched.shares[0]
+    found = {"meaning": evidence.meaning(positions, covered).excess * specific, "rare words": covered * specific}
+    return ranking.best(evidence.shelf, Candidates(positions, found, covered > 0), weights.POINTER, limit)

@@ -9,7 +9,7 @@ import numpy as np
 from claude_mem.search import postings, signals, weights
 from claude_mem.search.columns import Array
 from claude_mem.search.encoders import Encoder, Encoders, is_english
-from claude_mem.search.evidence import guessed_excess
+from claude_mem.search.evidence import guessed_excess, usual_of
 from claude_mem.search.lexical import Lexical
 from claude_mem.search.meaning import embed
 from claude_mem.search.passages import passages
@@ -32,7 +32,7 @@ class TextSet:
         """For each text, from 0 to 1, how likely it is to bear on `question`."""
         if not self._texts:
             return np.zeros(0)
-        query = Query(question, 0.0)
+        query = Query(question)
         everything = np.ones(len(self._texts), bool)
         matched = Lexical(query, postings.select(self._postings, query.codes), self._lengths, everything)
         words, characters = map(matched.scores, matched.shares)
@@ -40,10 +40,10 @@ class TextSet:
         encoders = self._encoders
         if encoder := encoders and ((self._english and query.english and encoders.english) or encoders.multilingual):
             vectors, starts = self._embedded(encoder)
-            cosines = (vectors @ query.vectors(encoder).T).max(axis=1)
-            excess = np.maximum.reduceat(cosines, starts) - cosines.sum() / (len(cosines) + 10)
+            cosines = np.max([vectors @ part.vector for part in query.parts(encoder)], axis=0)
+            excess = np.maximum.reduceat(cosines, starts) - usual_of(cosines)
         found = {"words": words, "characters": characters, "meaning": excess}
-        return chance(signals.total(found, weights.NOTES) + weights.NOTES_BIAS)
+        return chance(signals.total(found, weights.NOTES))
 
     def _embedded(self, encoder: Encoder) -> tuple[Array, Array]:
         if encoder.name not in self._vectors:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from claude_mem.search.columns import Array, Columns
-from claude_mem.search.entries import ENTRY, LIVE, TRACE
+from claude_mem.search.entries import ENTRY, GLOBAL_GROUP, LIVE, TRACE, kind_of, project_group
 from claude_mem.search.indexfile import IndexFile
 from claude_mem.search.postings import Postings
 from claude_mem.search.vectors import Slot, Space
@@ -32,6 +32,7 @@ class Threads(NamedTuple):
 class Shelf:
     def __init__(self, file: IndexFile, name: str) -> None:
         self.name = name
+        self.kind = kind_of(name)
         self.entries = Columns(file, name, ENTRY)
         self.postings = Postings(file, name)
         self._file = file
@@ -40,12 +41,20 @@ class Shelf:
     def load(self) -> Shelf:
         if self.entries.load():
             self.__dict__.pop("threads", None)
+            self.__dict__.pop("speakers", None)
         return self
 
     def flagged(self, flags: int) -> Array:
         """Whether each entry has any of `flags`."""
         found: Array = self.entries["flags"] & flags != 0
         return found
+
+    def visible(self, project: str) -> Array:
+        visible = self.flagged(LIVE)
+        if self.kind == "memory":
+            groups = self.entries["group"]
+            visible &= (groups == project_group(project)) | (groups == GLOBAL_GROUP)
+        return visible
 
     def space(self, slot: Slot) -> tuple[Space | None, int]:
         """The slot's vectors and how many entries they cover. Those of another model are never returned."""
@@ -75,6 +84,12 @@ class Shelf:
             self.postings.purge(live)
             for space in self.all_spaces():
                 space.purge(live)
+
+    @cached_property
+    def speakers(self) -> list[int]:
+        """The codes of the names under which turns were stored."""
+        codes = self.entries["speaker"]
+        return list(set(codes[codes != 0].tolist()))
 
     @cached_property
     def threads(self) -> Threads:

@@ -11,14 +11,15 @@ from claude_mem.records import DAY
 from claude_mem.search import entries, lexical
 from claude_mem.search.columns import Array
 from claude_mem.search.evidence import Evidence, Meaning, best_of
-from claude_mem.search.shelf import REACH
 from claude_mem.search.terms import code
-from claude_mem.search.vectors import unit_vectors
 
 Signals = dict[str, Array]
 
-_SHORTLIST = 60
+_SHORTLIST = 70
+_WITH_NEIGHBOURS = 20
 _SEEDS = 5
+_FAINTEST_COSINE = 0.12
+_FEWEST_CHARACTERS = 0.3
 
 
 class Candidates(NamedTuple):
@@ -30,146 +31,124 @@ class Candidates(NamedTuple):
 
 
 def total(signals: Signals, weights: Mapping[str, float]) -> Array:
-    found: Array = np.array([weights.get(name, 0.0) for name in signals]) @ np.array(list(signals.values()))
+    factors = np.array([weights.get(name, 0.0) for name in signals])
+    found: Array = factors @ np.array(list(signals.values())) + weights["bias"]
     return found
 
 
 def of_notes(evidence: Evidence, allowed: Array, limit: int) -> Candidates:
     """For texts that stand alone: memories and document chunks."""
-    query, shelf = evidence.query, evidence.shelf
+    query, matched = evidence.query, evidence.lexical
     rough = evidence.rough(0.5)
-    naming = np.isin(query.codes, [code(name) for name in query.files]) if query.files else None
-    if naming is not None:
-        rough += evidence.lexical.scores(naming)
+    files = {code(name) for name in query.files}
+    is_file = np.array([each in files for each in query.codes.tolist()], bool)
+    if files:
+        rough += matched.scores(is_file)
     positions = _shortlist(evidence, rough, allowed, _SHORTLIST + limit)
-    table = evidence.lexical.table(positions)
-    words, characters = evidence.lexical.shares @ table.T
-    meaning = evidence.meaning(positions, words)
-    flags = shelf.entries["flags"][positions]
+    table = matched.table(positions)
+    words, characters = matched.shares @ table.T
+    meaning = evidence.meaning(positions, words, by_tokens=True)
+    flags = evidence.shelf.entries["flags"][positions]
     signals = {
         "words": words,
         "characters": characters,
         "meaning": meaning.excess,
-        "cosine": meaning.cosine,
-        "file": (table[:, naming] > 0).any(axis=1) if naming is not None else np.zeros(len(positions)),
+        "file": table @ is_file > 0,
         "unconfirmed": flags & entries.CANDIDATE != 0,
         "expired": flags & entries.EXPIRED != 0,
         **_date_signals(evidence, positions),
     }
-    return Candidates(positions, signals, _related(signals, meaning.known, meaning.cosine))
+    return Candidates(positions, signals, _related(signals, meaning.cosine))
 
 
 def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[str, float]) -> Candidates:
     """For turns, which mean little without the conversation around them."""
-    query, shelf, matched = evidence.query, evidence.shelf, evidence.lexical
-    threads = shelf.threads
-    rough = evidence.rough(0.7)
-    if not query.asks_for_reply:
-        rough -= shelf.flagged(entries.REPLY) * np.float32(0.1)
-    shortlist = _shortlist(evidence, rough, allowed, _SHORTLIST + limit)
-    # An answer often shares no word with the query, while the question before it does.
-    strongest = shortlist[np.argsort(-rough[shortlist])[: _SHORTLIST // 3]]
-    positions = np.union1d(shortlist, threads.around(strongest))
-    positions = positions[(positions >= 0) & allowed[positions]]
-
+    query, shelf, matched, threads = evidence.query, evidence.shelf, evidence.lexical, evidence.shelf.threads
+    positions = _promising_turns(evidence, allowed, limit)
     around = threads.around(positions)
-    looked_at, window = np.unique(np.r_[-1, around.ravel()], return_inverse=True)
-    window, looked_at = window[1:].reshape(around.shape), looked_at[1:]
-    before2, before, own, after, after2 = window.T
-
-    def padded(values: Array) -> Array:
-        """With a first row of zeros, which stands for a missing neighbour."""
-        return np.concatenate([np.zeros((1, *values.shape[1:]), values.dtype), values])
-
-    table = padded(matched.table(looked_at))
+    # Row 0 of every array below stands for a missing neighbour.
+    looked_at = np.unique(np.append(around, -1))
+    window = np.searchsorted(looked_at, around).T
+    _, before, own, after, _ = window
+    table = _padded(matched.table(looked_at[1:]))
     words, characters = matched.shares @ table.T
-    meaning = evidence.meaning(looked_at, words[1:])
-    excess = padded(meaning.excess)
-    flags = padded(shelf.entries["flags"][looked_at])
-    asks, reply = flags & entries.ASKS != 0, flags[own] & entries.REPLY != 0
-    conversation = threads.conversation[positions]
-    best_in_conversation = np.zeros(len(threads.lengths), np.float32)
-    np.maximum.at(best_in_conversation, threads.conversation[looked_at], meaning.excess)
-    speakers = shelf.entries["speaker"][positions]
-    top = max(words.max(), 1e-6)
-    cw, cc = _conversation_words(evidence, conversation)
-    present = (table > 0).astype(np.float32)
+    meaning = evidence.meaning(looked_at[1:], words[1:])
+    excess, flags = _padded(meaning.excess), _padded(shelf.entries["flags"][looked_at[1:]])
+    best_words, best_meaning = max(words.max(), 0.1), max(excess.max(), 0.1)
+    conversation_words = _conversation_words(evidence, threads.conversation[positions])
+
+    def has(flag: int, rows: Array = own) -> Array:
+        found: Array = flags[rows] & flag != 0
+        return found
+
     signals = {
         "words": words[own],
-        "words rel": words[own] / top,
-        "words sqrt": np.sqrt(words[own]),
-        "cover": present[own] @ matched.shares[0],
         "characters": characters[own],
         "meaning": excess[own],
-        "meaning2": np.maximum(excess[own], 0) ** 2,
-        "words before": words[before] / top,
-        "words after": words[after] / top,
-        "words before2": words[before2] / top,
-        "words after2": words[after2] / top,
-        "words asked": words[before] * asks[before] / top,
-        "words asking": words[own] * asks[own] / top,
-        "meaning before": excess[before],
-        "meaning after": excess[after],
-        "meaning before2": excess[before2],
-        "meaning after2": excess[after2],
-        "meaning asked": excess[before] * asks[before],
-        "meaning window": excess[window].max(axis=1),
-        "words nearby": table[window].max(axis=1) @ matched.shares[0],
-        "words nearby rel": table[window].max(axis=1) @ matched.shares[0] / top,
-        "words pair": table[window[:, 1:3]].max(axis=1) @ matched.shares[0] / top,
-        "conversation words": cw,
-        "conversation rel": cw / max(cw.max(), 1e-6),
-        "conversation characters": cc,
-        "conversation meaning": best_in_conversation[conversation],
-        "conversation size": np.log1p(threads.lengths[conversation] / threads.lengths.mean()),
-        "length": np.log((shelf.entries["length"][positions] + 1.0) / matched.usual_length) * ~reply,
-        "asks": asks[own],
-        "answers": asks[before],
+        "words with previous": np.maximum(table[own], table[before]) @ matched.shares[0] / best_words,
+        "words of previous": words[before] / best_words,
+        "words nearby": table[window].max(axis=0) @ matched.shares[0] / best_words,
+        "meaning nearby": excess[window].max(axis=0) / best_meaning,
+        "answers": excess[before] * has(entries.ASKS, before),
+        "conversation": conversation_words / max(conversation_words.max(), 0.1),
         "opens": before == 0,
-        "opens2": before2 == 0,
-        "closes": after == 0,
-        "reply": reply & (not query.asks_for_reply),
-        "reply wanted": reply & query.asks_for_reply,
-        "speaker": np.isin(speakers, query.codes),
-        "personal": flags[own] & entries.PERSONAL != 0,
-        "dated": flags[own] & entries.DATED != 0,
-        "says when": (flags[own] & entries.DATED != 0) & query.asks_when,
-        "numeric": flags[own] & entries.NUMERIC != 0,
-        "says amount": (flags[own] & entries.NUMERIC != 0) & query.asks_amount,
+        "asks": has(entries.ASKS),
+        "first person": has(entries.PERSONAL),
+        "reply": has(entries.REPLY | entries.TRACE) & query.about_self,
+        "speaker": _speaker(evidence, shelf.entries["speaker"][positions]),
+        "says when": has(entries.DATED) & query.asks_when,
+        "says amount": has(entries.NUMERIC) & query.asks_amount,
         **_date_signals(evidence, positions),
     }
-    signals |= _echoes(total(signals, weights), shelf.entries["at"][positions], conversation, meaning, own - 1)
-    related = _related(signals, meaning.known[own - 1], meaning.cosine[own - 1])
-    return Candidates(positions, signals, related | (words[window[:, REACH - 1 : REACH + 2]].max(axis=1) > 0))
+    signals |= _echoes(total(signals, weights), shelf.entries["at"][positions], meaning, own - 1)
+    beside_a_match = words[before] + words[after] > 0
+    related = _related(signals, meaning.cosine[own - 1]) | beside_a_match | (signals["speaker"] > 0)
+    return Candidates(positions, signals, related)
+
+
+def _promising_turns(evidence: Evidence, allowed: Array, limit: int) -> Array:
+    query, shelf = evidence.query, evidence.shelf
+    rough = evidence.rough(0.7)
+    if query.about_self:
+        rough -= shelf.flagged(entries.REPLY) * np.float32(0.15)
+    if query.speakers:
+        rough += _speaker(evidence, shelf.entries["speaker"]) * np.float32(0.15)
+    shortlist = _shortlist(evidence, rough, allowed, _SHORTLIST + limit)
+    # An answer often shares no word with the query, while the question before it does.
+    strongest = shortlist[np.argsort(-rough[shortlist])[:_WITH_NEIGHBOURS]]
+    positions = np.union1d(shortlist, shelf.threads.around(strongest))
+    found: Array = positions[(positions >= 0) & allowed[positions]]
+    return found
 
 
 def _shortlist(evidence: Evidence, rough: Array, allowed: Array, count: int) -> Array:
     if not evidence.periods:
         return best_of(rough, allowed, count)
-    return np.union1d(
-        best_of(rough, allowed, count * 2 // 3), best_of(rough, allowed & evidence.within_periods(), count * 2 // 3)
-    )
+    dated = allowed & evidence.within_periods()
+    return np.union1d(best_of(rough, allowed, count - _SHORTLIST // 3), best_of(rough, dated, count - _SHORTLIST // 3))
 
 
-def _related(signals: Signals, embedded: Array, cosine: Array) -> Array:
-    found: Array = (
-        (signals["words"] > 0) | (signals["characters"] > 0.3) | (signals["date"] > 0) | embedded & (cosine > 0.12)
-    )
+def _padded(values: Array) -> Array:
+    return np.concatenate([np.zeros((1, *values.shape[1:]), values.dtype), values])
+
+
+def _related(signals: Signals, cosine: Array) -> Array:
+    by_words = (signals["words"] > 0) | (signals["characters"] > _FEWEST_CHARACTERS)
+    found: Array = by_words | (signals["date"] > 0) | (cosine > _FAINTEST_COSINE)
+    return found
+
+
+def _speaker(evidence: Evidence, speakers: Array) -> Array:
+    """1 for the first person that the query names, who is usually its subject, and a half for the others."""
+    found = np.zeros(len(speakers), np.float32)
+    for place, speaker in enumerate(evidence.query.speakers):
+        found[speakers == speaker] = 0.5 if place else 1
     return found
 
 
 def _date_signals(evidence: Evidence, positions: Array) -> Signals:
-    if not evidence.periods:
-        return dict.fromkeys(("date", "date exact", "soon after", "soon before", "date near"), np.zeros(len(positions)))
-    days = evidence.days_outside(positions)
-    span = min(end - start for start, end in evidence.periods) / DAY
-    return {
-        "date": days == 0,
-        "date exact": (days == 0) / np.sqrt(span),
-        "soon after": (days > 0) * np.exp(-np.abs(days) / 5),
-        "soon before": (days < 0) * np.exp(-np.abs(days) / 5),
-        "date near": np.exp(-np.abs(days) / 30),
-    }
+    days = evidence.days_outside(positions) if evidence.periods else np.full(len(positions), np.inf)
+    return {"date": days == 0, "near the date": np.exp(-days / 20)}
 
 
 def _conversation_words(evidence: Evidence, conversations: Array) -> Array:
@@ -180,25 +159,23 @@ def _conversation_words(evidence: Evidence, conversations: Array) -> Array:
     counts = counts.reshape(term_count, count)
     shares = lexical.shares(lexical.rarity(np.count_nonzero(counts, axis=1), count), evidence.query.loose)
     relative_length = threads.lengths[conversations] / max(1.0, threads.lengths.mean())
-    found: Array = shares @ lexical.saturated(counts[:, conversations], relative_length)
+    found: Array = shares[0] @ lexical.saturated(counts[:, conversations], relative_length)
     return found
 
 
-def _echoes(scores: Array, times: Array, conversations: Array, meaning: Meaning, rows: Array) -> Signals:
+def _echoes(scores: Array, times: Array, meaning: Meaning, rows: Array) -> Signals:
     """Likeness to the best hits so far: one event is often told in several turns, in other words than the query's."""
     seeds = np.argsort(-scores)[:_SEEDS]
     trust = np.exp((scores[seeds] - scores[seeds[0]]) / 2)
-    trust = (trust / trust.sum())[None] * (np.arange(len(scores))[:, None] != seeds)
-    likeness = np.zeros(trust.shape, np.float32)
-    for space in meaning.by_space:
-        vectors = unit_vectors(space.vectors[rows])
-        likeness = np.maximum(likeness, vectors @ vectors[seeds].T)
+    trust /= trust.sum()
+    echo, commonplace = np.zeros((2, len(scores)))
+    for found in meaning.by_space:
+        vectors = found.vectors[rows]
+        echo = np.maximum(echo, vectors @ (trust.astype(np.float32) @ vectors[seeds]))
+        commonplace = np.maximum(commonplace, vectors @ vectors.mean(axis=0))
+    # A turn without a vector is neither rewarded nor punished for that.
+    embedded = meaning.cosine[rows] != 0
+    if embedded.any():
+        echo[~embedded], commonplace[~embedded] = echo[embedded].mean(), commonplace[embedded].mean()
     days = np.abs(times[:, None] - times[seeds]) / DAY
-    return {
-        "echo": (likeness * trust).sum(axis=1),
-        "echo self": 1 - trust.sum(axis=1),
-        "same days": (np.exp(-days / 3) * trust).sum(axis=1),
-        "same weeks": (np.exp(-days / 20) * trust).sum(axis=1),
-        "same conv": ((conversations[:, None] == conversations[seeds]) * trust).sum(axis=1),
-        "echo days": (likeness * np.exp(-days / 3) * trust).sum(axis=1),
-    }
+    return {"echo": echo, "commonplace": commonplace, "same days": np.exp(-days / 6) @ trust}

@@ -16,12 +16,18 @@ _WORDS = 6  # of 64 sign bits each; a longer vector is scanned by its first 384 
 _SIGNS = np.dtype([("position", "<u4"), *((f"word{word}", "<u8") for word in range(_WORDS))])
 _SCAN_STEP = 1 << 15  # keeps the temporary arrays in the processor's cache
 _BYTE_RANGE = 127
+# The line that takes a match of tokens to the scale of a cosine between whole texts.
+_TOKEN_FLOOR, _TOKEN_SLOPE = 0.11, 0.67
+
+
+class Embedded(NamedTuple):
+    passages: Array
+    tokens: Array | None = None  # kept for short memories, where each word counts
 
 
 class Closeness(NamedTuple):
-    """For each position asked for: whether it has vectors, and its nearest passage's cosine and vector."""
+    """For each position asked for, its nearest passage's cosine and vector. Both are zero when it has none."""
 
-    known: Array
     cosine: Array
     vectors: Array
 
@@ -34,19 +40,22 @@ class Space:
         self._file = file
         self.signs = Columns(file, f"signs:{space_id}", _SIGNS)
 
-    def add(self, vectors: Mapping[int, Array], done: int) -> None:
-        """Save the passages' vectors of each position."""
+    def add(self, embedded: Mapping[int, Embedded], done: int) -> None:
+        """Save the vectors of each position."""
         self._file.all("UPDATE spaces SET done = ? WHERE id = ?", [done, self.id])
-        if not vectors:
+        if not embedded:
             return
-        stacked = np.concatenate(list(vectors.values()))
+        stacked = np.concatenate([each.passages for each in embedded.values()])
         records = np.zeros(len(stacked), _SIGNS)
-        records["position"] = np.repeat(list(vectors), [len(each) for each in vectors.values()])
+        records["position"] = np.repeat(list(embedded), [len(each.passages) for each in embedded.values()])
         for word, bits in enumerate(_sign_words(stacked).T):
             records[f"word{word}"] = bits
         self.signs.append(records)
-        rows = ((self._key(position), _to_bytes(each)) for position, each in vectors.items())
-        self._file.many("INSERT INTO vectors VALUES (?, ?)", rows)
+        rows = (
+            (self._key(position), _to_bytes(passages), None if tokens is None else _sign_words(tokens).tobytes())
+            for position, (passages, tokens) in embedded.items()
+        )
+        self._file.many("INSERT INTO vectors VALUES (?, ?, ?)", rows)
 
     def remove(self, positions: Iterable[int]) -> None:
         self._file.many("DELETE FROM vectors WHERE id = ?", ([self._key(position)] for position in positions))
@@ -78,23 +87,39 @@ class Space:
         )
 
     def closeness(self, query: Array, positions: Array) -> Closeness:
-        lookup = "SELECT key, data FROM json_each(?) CROSS JOIN vectors ON vectors.id = value + ?"
-        rows = self._file.all(lookup, [json.dumps(positions.tolist()), self._key(0)])
-        size = len(positions)
-        found = Closeness(np.zeros(size, bool), np.zeros(size, np.float32), np.zeros((size, len(query)), np.int8))
-        if rows:
-            indexes, blobs = zip(*rows, strict=True)
-            passages = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, len(query))
-            cosines = passages.astype(np.float32) @ (query / _scale(len(query)))
-            owners = np.repeat(indexes, np.fromiter(map(len, blobs), np.int64) // len(query))
-            # Of several assignments to one place the last wins, which in this order is the nearest passage.
-            order = np.argsort(cosines)
-            nearest = np.zeros(size, np.int64)
-            nearest[owners[order]] = order
-            found.known[owners] = True
-            found.cosine[found.known] = cosines[nearest[found.known]]
-            found.vectors[found.known] = passages[nearest[found.known]]
+        found = Closeness(np.zeros(len(positions), np.float32), np.zeros((len(positions), len(query)), np.float32))
+        owners, data, counts = self._fetch("data", positions, len(query))
+        if len(owners):
+            passages = np.frombuffer(data, np.int8).reshape(-1, len(query)) * (1 / _scale(len(query)))
+            cosines = passages @ query
+            # Sorted by owner and then by cosine, each owner's last passage is its nearest.
+            nearest = np.lexsort((cosines, np.repeat(owners, counts)))[np.cumsum(counts) - 1]
+            found.cosine[owners], found.vectors[owners] = cosines[nearest], passages[nearest]
         return found
+
+    def token_matches(self, query_tokens: Array, positions: Array) -> tuple[Array, Array]:
+        """Indexes of those `positions` that have token vectors, and how well those and the query's find each other.
+
+        A short prompt and a short rule often share one idea among several, which their averages hide.
+        """
+        owners, data, counts = self._fetch("tokens", positions, 8 * _WORDS)
+        if not len(owners) or not len(query_tokens):
+            return owners[:0], np.zeros(0, np.float32)
+        width = min(query_tokens.shape[1], 64 * _WORDS)
+        bits = np.unpackbits(np.frombuffer(data, np.uint8)).reshape(-1, 64 * _WORDS)[:, :width].astype(np.float32)
+        query = query_tokens[:, :width]
+        cosines = (2 * (bits @ query.T) - query.sum(axis=1)) * np.float32((np.pi / 2 / width) ** 0.5)
+        starts = np.cumsum(counts) - counts
+        found_there = np.maximum.reduceat(cosines, starts).mean(axis=1)
+        found_here = np.add.reduceat(cosines.max(axis=1), starts) / counts
+        return owners, ((found_there + found_here) / 2 - _TOKEN_FLOOR) / _TOKEN_SLOPE
+
+    def _fetch(self, column: str, positions: Array, size: int) -> tuple[Array, bytes, Array]:
+        """Indexes of the `positions` that have a value, the values in a row, and how many times `size` each is."""
+        query = f"SELECT key, {column} FROM json_each(?) CROSS JOIN vectors ON vectors.id = value + ? WHERE length({column})"
+        rows = self._file.all(query, [json.dumps(positions.tolist()), self._key(0)])
+        owners, blobs = zip(*rows, strict=True) if rows else ((), ())
+        return np.array(owners, np.int64), b"".join(blobs), np.fromiter(map(len, blobs), np.int64) // size
 
     def _key(self, position: int) -> int:
         return (self.id << 32) + position
@@ -105,11 +130,6 @@ class Slot(NamedTuple):
 
     name: str  # "english" or "multilingual"
     encoder: Encoder
-
-
-def unit_vectors(codes: Array) -> Array:
-    """The vectors that `Closeness.vectors` holds as bytes."""
-    return codes.astype(np.float32) / _scale(codes.shape[1])
 
 
 def _scale(dimensions: int) -> np.float32:
