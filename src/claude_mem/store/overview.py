@@ -1,0 +1,159 @@
+"""Read-only queries for browsing: counts, pages and sums."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from claude_mem.records import Filters, Session, Turn
+from claude_mem.store import history, memories
+from claude_mem.store.database import Database
+
+
+class ProjectTotals(NamedTuple):
+    memories: int
+    conversations: int
+    turns: int
+    active_at: float
+
+
+class SessionSummary(NamedTuple):
+    session: Session
+    opening: str
+    turns: int
+    memories: int
+    tokens: int
+
+
+class DayCost(NamedTuple):
+    day: str
+    kind: str
+    times: int
+    tokens: int
+
+
+def memory_stamp(store: Database) -> str:
+    """Differs whenever a memory or a conflict has changed."""
+    return str(store.one("SELECT (SELECT max(seq) FROM changes), (SELECT count(*) FROM conflicts)"))
+
+
+def stamp(store: Database) -> str:
+    """Differs whenever something that a page shows has changed."""
+    return memory_stamp(store) + str(
+        store.one(
+            "SELECT (SELECT max(id) FROM turns), (SELECT max(id) FROM injections), "
+            "(SELECT count(*) FROM anchor_events), (SELECT group_concat(name || paused) FROM projects)"
+        )
+    )
+
+
+def project_totals(store: Database, project: str) -> ProjectTotals:
+    conversations, active_at = store.one("SELECT count(*), max(active_at) FROM sessions WHERE project = ?", [project])
+    return ProjectTotals(
+        memories.count(store, project), conversations, history.count_turns(store, project), active_at or 0.0
+    )
+
+
+def memory_ids(store: Database, project: str, status: str | None, scope: str | None, filters: Filters) -> list[str]:
+    """Pinned memories first, then the newest."""
+    condition, parameters = memories.narrowed(project, status, filters)
+    query = f"SELECT id FROM memories WHERE {condition} AND scope = coalesce(?, scope)"
+    return store.column(f"{query} ORDER BY pinned DESC, at DESC, row DESC", [*parameters, scope])
+
+
+def common_tags(store: Database, project: str, limit: int) -> list[str]:
+    query = f"SELECT tags FROM memories WHERE {memories.VISIBLE} AND status = 'active' AND tags != ''"
+    counts = Counter("\n".join(store.column(query, [project])).splitlines())
+    return sorted(tag for tag, _ in counts.most_common(limit))
+
+
+def count_sessions(store: Database, project: str) -> int:
+    return int(store.value("SELECT count(*) FROM sessions WHERE project = ?", [project]))
+
+
+def latest_sessions(store: Database, project: str, offset: int, limit: int) -> list[Session]:
+    return history.sessions(store, "project = ? ORDER BY active_at DESC LIMIT ? OFFSET ?", [project, limit, offset])
+
+
+def opening(store: Database, session: int) -> str:
+    """The start of a conversation's first prompt."""
+    query = "SELECT substr(text, 1, 300) FROM turns WHERE session = ? AND role = 'user' ORDER BY id LIMIT 1"
+    return store.value(query, [session]) or ""
+
+
+def summary(store: Database, session: Session) -> SessionSummary:
+    counts = store.one(
+        "SELECT (SELECT count(*) FROM turns WHERE session = ?1), "
+        f"(SELECT count(*) FROM memories WHERE session = ?2 AND +{memories.VISIBLE.replace('?', '?3')}), "
+        "(SELECT coalesce(sum(tokens), 0) FROM injections WHERE session = ?2 AND +project = ?3)",
+        [session.id, session.key, session.project],
+    )
+    return SessionSummary(session, opening(store, session.id), *counts)
+
+
+def turn_page(store: Database, session: int, offset: int, limit: int) -> list[Turn]:
+    stretch = "SELECT id FROM turns WHERE session = ? ORDER BY id LIMIT ? OFFSET ?"
+    return history.turns(store, f"turns.id IN ({stretch}) ORDER BY turns.id", [session, limit, offset])
+
+
+def turns_before(store: Database, session: int, turn: int) -> int:
+    return int(store.value("SELECT count(*) FROM turns WHERE session = ? AND id < ?", [session, turn]))
+
+
+def messages_before(store: Database, session: int, turn: int) -> int:
+    """Prompts and replies only, as MemScope and FactGuard count turns."""
+    query = "SELECT count(*) FROM turns WHERE session = ? AND id < ? AND role != 'tool'"
+    return int(store.value(query, [session, turn]))
+
+
+def latest_messages(store: Database, session: int, limit: int) -> list[Turn]:
+    condition = "turns.session = ? AND role != 'tool' ORDER BY turns.id DESC LIMIT ?"
+    return history.turns(store, condition, [session, limit])[::-1]
+
+
+def prompt_times(store: Database, session: int, since: float, until: float) -> list[tuple[float, int]]:
+    """The time and id of each prompt in a period, earliest first."""
+    query = "SELECT at, id FROM turns WHERE session = ? AND role = 'user' AND at BETWEEN ? AND ? ORDER BY at, id"
+    return store.all(query, [session, since, until])
+
+
+def turns_by_id(store: Database, ids: Sequence[int]) -> dict[int, Turn]:
+    found = history.turns(store, "turns.id IN (SELECT value FROM json_each(?))", [json.dumps(ids)])
+    return {turn.id: turn for turn in found}
+
+
+def wording(store: Database, memory_id: str, version: int) -> str | None:
+    """A memory's text as it was at one version; None once the memory is forgotten."""
+    text: str | None = store.value(
+        "SELECT coalesce((SELECT text FROM revisions WHERE memory = id AND version = ?), text) "
+        "FROM memories WHERE id = ?",
+        [version, memory_id],
+    )
+    return text
+
+
+def count_injections(store: Database, project: str, since: float, until: float) -> int:
+    query = "SELECT count(*) FROM injections WHERE project = ? AND at >= ? AND at < ?"
+    return int(store.value(query, [project, since, until]))
+
+
+def daily_costs(store: Database, project: str, since: float) -> list[DayCost]:
+    """Tokens handed over, by local day and kind."""
+    query = (
+        "SELECT date(at, 'unixepoch', 'localtime'), kind, count(*), sum(tokens) FROM injections "
+        "WHERE project = ? AND at >= ? GROUP BY 1, 2"
+    )
+    return [DayCost._make(row) for row in store.all(query, [project, since])]
+
+
+def injections_between(
+    store: Database, project: str, session: str | None, period: tuple[float, float], offset: int = 0, limit: int = -1
+) -> list[tuple[int, str, float, str, int, str]]:
+    """Rows of id, conversation, time, kind, tokens and items as JSON, the latest first."""
+    return store.all(
+        "SELECT id, session, at, kind, tokens, items FROM injections WHERE project = ? AND at >= ? AND at < ? "
+        "AND session = coalesce(?, session) ORDER BY at DESC LIMIT ? OFFSET ?",
+        [project, *period, session, limit, offset],
+    )

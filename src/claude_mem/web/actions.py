@@ -1,0 +1,156 @@
+"""What the pages ask the server to do. Each action takes a form's fields and answers with JSON."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+from starlette.responses import JSONResponse, Response
+
+from claude_mem.capture import intake
+from claude_mem.curate.reconcile import Proposal
+from claude_mem.errors import InputError, NotFoundError
+from claude_mem.web.context_pages import previewed
+from claude_mem.web.visit import Visit
+
+TRANSCRIPTS_WATCHED = 10
+CAPTURE_SECONDS = 0.2
+Answer = dict[str, Any]
+
+
+class Form(dict[str, str]):
+    """A field that was not sent is empty."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+    @property
+    def tags(self) -> list[str]:
+        return re.split("[,，、]", self["tags"]) if self["tags"].strip() else []
+
+
+def _add(visit: Visit, form: Form) -> Answer:
+    proposal = Proposal(form["text"], form["type"] or None, form.tags, form["scope"] or None, pinned="pinned" in form)
+    record, action, replaced = visit.memory.save(proposal)[0]
+    assert record
+    if replaced:
+        message = visit.say("Saved. It replaces “{text}”", text=replaced[0].text[:80])
+    else:
+        message = visit.say("Already saved") if action == "merged" else visit.say("Saved")
+    return {"message": message, "go": visit.url("memories", open=record.id)}
+
+
+def _edit(visit: Visit, form: Form) -> Answer:
+    visit.memory.edit(form["id"], form["text"], type=form["type"] or None, tags=form.tags, scope=form["scope"] or None)
+    return {"message": visit.say("Saved")}
+
+
+def _reword(visit: Visit, form: Form) -> Answer:
+    visit.memory.edit(form["id"], form["text"])
+    return {"message": visit.say("Saved")}
+
+
+def _pin(visit: Visit, form: Form) -> Answer:
+    visit.memory.pin(form["id"])
+    return {"message": visit.say("Pinned: it is in every briefing")}
+
+
+def _unpin(visit: Visit, form: Form) -> Answer:
+    visit.memory.unpin(form["id"])
+    return {"message": visit.say("Unpinned")}
+
+
+def _accept(visit: Visit, form: Form) -> Answer:
+    visit.memory.accept(form["id"])
+    return {"message": visit.say("Kept")}
+
+
+def _retire(visit: Visit, form: Form) -> Answer:
+    visit.memory.retire(form["id"])
+    return {"message": visit.say("Retired. You can restore it from the retired memories")}
+
+
+def _settle(visit: Visit, form: Form) -> Answer:
+    visit.memory.settle(form["id"], keep_both="both" in form)
+    return {"message": visit.say("Conflict settled")}
+
+
+def _forget(visit: Visit, form: Form) -> Answer:
+    visit.memory.forget(form["id"])
+    return {"message": visit.say("Forgotten for good")}
+
+
+def _forget_conversation(visit: Visit, form: Form) -> Answer:
+    visit.memory.forget(session=form["id"])
+    return {"message": visit.say("Forgotten for good"), "go": visit.url("conversations")}
+
+
+def _pause(visit: Visit, form: Form) -> Answer:
+    visit.memory.pause()
+    return {"message": visit.say("Memory is paused in this project")}
+
+
+def _resume(visit: Visit, form: Form) -> Answer:
+    visit.memory.resume()
+    return {"message": visit.say("Memory is on again")}
+
+
+def _preview(visit: Visit, form: Form) -> Answer:
+    page = visit.render("previewed.html", off=visit.memory.workspace.off, **previewed(visit, form["prompt"].strip()))
+    return {"html": bytes(page.body).decode()}
+
+
+def _anchor(visit: Visit, form: Form) -> Answer:
+    chosen = [int(id) for id in re.findall("[0-9]{1,9}", form["chosen"])] if "chosen" in form else None
+    return visit.site.builder.build(form["text"], chosen, "thin" in form, visit.say.language)
+
+
+def _download_tagger(visit: Visit, form: Form) -> Answer:
+    visit.site.builder.tagger.download()
+    return {}
+
+
+def _quit(visit: Visit, form: Form) -> Answer:
+    visit.site.stop()
+    return {}
+
+
+ACTIONS: dict[str, Callable[[Visit, Form], Answer]] = {
+    "add": _add,
+    "edit": _edit,
+    "reword": _reword,
+    "pin": _pin,
+    "unpin": _unpin,
+    "accept": _accept,
+    "retire": _retire,
+    "settle": _settle,
+    "forget": _forget,
+    "forget-conversation": _forget_conversation,
+    "pause": _pause,
+    "resume": _resume,
+    "preview": _preview,
+    "anchor": _anchor,
+    "download-tagger": _download_tagger,
+    "quit": _quit,
+}
+
+
+def perform(visit: Visit, body: bytes) -> Response:
+    if not (action := ACTIONS.get(visit.request.path_params["action"])):
+        raise NotFoundError(visit.say("There is nothing at this address"))
+    try:
+        fields = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        fields = None
+    if not isinstance(fields, dict) or not all(isinstance(value, str) for value in fields.values()):
+        raise InputError(visit.say("The request must be a JSON object of texts"))
+    return JSONResponse(action(visit, Form(fields)))
+
+
+def pulse(visit: Visit) -> Response:
+    """Reads on in live conversations. A page fetches its content again when the stamp differs from its own."""
+    intake.catch_up(visit.memory.vault, TRANSCRIPTS_WATCHED, time.monotonic() + CAPTURE_SECONDS)
+    return JSONResponse({"stamp": visit.begin().stamp})

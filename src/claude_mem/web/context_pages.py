@@ -1,0 +1,74 @@
+"""Pages about what Claude is handed: the record, the preview, and anchored documents."""
+
+from __future__ import annotations
+
+import math
+from datetime import date, timedelta
+
+from starlette.responses import Response
+
+from claude_mem.anchors.feedback import NO_ANCHOR
+from claude_mem.context.injections import KEPT_DAYS
+from claude_mem.records import choice, timestamp
+from claude_mem.store import overview
+from claude_mem.web import handovers
+from claude_mem.web.chart import chart
+from claude_mem.web.visit import Visit
+
+PERIODS = ("7", "30", str(KEPT_DAYS))
+HANDOVERS_A_PAGE = 25
+ANCHORS_A_PAGE = 100
+
+
+def _days(visit: Visit, default: str) -> int:
+    return int(choice(visit.text("days") or default, PERIODS, "period"))
+
+
+def context(visit: Visit) -> Response:
+    store, project, days = visit.store, visit.project.id, _days(visit, "30")
+    first = date.today() - timedelta(days - 1)
+    since = timestamp(str(first))
+    costs = chart(overview.daily_costs(store, project, since), first, days)
+    day = next((bar.day for bar in costs.bars if str(bar.day) == visit.text("day")), None)
+    period = (timestamp(str(day)), timestamp(str(day + timedelta(1)))) if day else (since, math.inf)
+    pages = visit.pages(HANDOVERS_A_PAGE, overview.count_injections(store, project, *period))
+    handed = handovers.between(store, project, None, period, pages.offset, pages.size)
+    return visit.page(
+        "context.html", "context", days=days, periods=PERIODS, day=day, chart=costs, handed=handed, pages=pages
+    )
+
+
+def preview(visit: Visit) -> Response:
+    return visit.page("preview.html", "preview", **previewed(visit, ""))
+
+
+def previewed(visit: Visit, prompt: str) -> dict[str, object]:
+    """The recall for a prompt, or without one the briefing."""
+    settings = visit.memory.workspace.settings
+    return {
+        "prompt": prompt,
+        "context": visit.memory.preview(prompt or None),
+        "budget": settings.recall_tokens if prompt else settings.briefing_tokens,
+    }
+
+
+def anchors(visit: Visit) -> Response:
+    documents, days = visit.memory.documents, _days(visit, "7")
+    rows = documents.health(days)
+    pages = visit.pages(ANCHORS_A_PAGE, len(rows))
+    return visit.page(
+        "anchors.html",
+        "anchors",
+        days=days,
+        periods=PERIODS,
+        documents=documents.list(),
+        no_anchor=NO_ANCHOR,
+        rows=rows[pages.offset : pages.offset + pages.size],
+        pages=pages,
+    )
+
+
+def builder(visit: Visit) -> Response:
+    from claude_mem.diagnose.anchor_builder import KINDS, MAX_CHARACTERS
+
+    return visit.page("builder.html", "builder", kinds=KINDS, most=MAX_CHARACTERS)

@@ -1,0 +1,99 @@
+"""Pages about conversations: the timeline, one transcript, and MemScope."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from starlette.responses import JSONResponse, Response
+
+from claude_mem.errors import NotFoundError
+from claude_mem.records import Session, Turn, day_of
+from claude_mem.store import history, overview
+from claude_mem.web import handovers
+from claude_mem.web.handovers import Handover
+from claude_mem.web.visit import Visit
+
+CONVERSATIONS_A_PAGE = 30
+TURNS_A_PAGE = 150
+CONVERSATIONS_OFFERED = 20
+MESSAGES_ANALYSED = 2_000
+
+
+class Entry(NamedTuple):
+    """One block of a transcript: a message with its number, a run of tool calls, or what Claude was handed."""
+
+    turns: Sequence[Turn] = ()
+    number: int = 0
+    handover: Handover | None = None
+
+
+def timeline(visit: Visit) -> Response:
+    pages = visit.pages(CONVERSATIONS_A_PAGE, overview.count_sessions(visit.store, visit.project.id))
+    sessions = overview.latest_sessions(visit.store, visit.project.id, pages.offset, pages.size)
+    days = [
+        [overview.summary(visit.store, session) for session in group]
+        for _, group in groupby(sessions, lambda session: day_of(session.active_at))
+    ]
+    return visit.page("timeline.html", "conversations", days=days, pages=pages)
+
+
+def _session(visit: Visit) -> Session:
+    for session in history.sessions(visit.store, "id = ? AND project = ?", [visit.number("session"), visit.project.id]):
+        return session
+    raise NotFoundError(visit.say("This conversation is not in the project: it may have been forgotten"))
+
+
+def transcript(visit: Visit) -> Response:
+    store, session = visit.store, _session(visit)
+    summary = overview.summary(store, session)
+    wanted = overview.turns_before(store, session.id, visit.number("turn")) // TURNS_A_PAGE + 1
+    pages = visit.pages(TURNS_A_PAGE, summary.turns, wanted)
+    turns = overview.turn_page(store, session.id, pages.offset, pages.size + 1)
+    following = turns.pop() if len(turns) > pages.size else None
+    entries = _entries(visit, session, turns, first=pages.number == 1, following=following) if turns else []
+    return visit.page("transcript.html", "conversations", summary=summary, entries=entries, pages=pages)
+
+
+def _entries(visit: Visit, session: Session, turns: list[Turn], first: bool, following: Turn | None) -> list[Entry]:
+    """A recall stands under its prompt. Whatever has no prompt stands where its time puts it."""
+    since, until = -math.inf if first else turns[0].at, following.at if following else math.inf
+    period = (since - handovers.MATCH_SECONDS, until + handovers.MATCH_SECONDS)
+    handed = handovers.between(visit.store, session.project, session.key, period)
+    loose = [one for one in handed if not one.prompt and since <= one.at < until]
+    number = overview.messages_before(visit.store, session.id, turns[0].id)
+    entries: list[Entry] = []
+    for turn in turns:
+        while loose and loose[-1].at <= turn.at:
+            entries.append(Entry(handover=loose.pop()))
+        if turn.role != "tool":
+            number += 1
+            entries.append(Entry([turn], number))
+            entries += [Entry(handover=one) for one in reversed(handed) if one.prompt and one.prompt.id == turn.id]
+        elif entries and entries[-1].turns and not entries[-1].number:
+            entries[-1] = Entry([*entries[-1].turns, turn])
+        else:
+            entries.append(Entry([turn]))
+    return entries + [Entry(handover=one) for one in reversed(loose)]
+
+
+def memscope(visit: Visit) -> Response:
+    """Without a choice it follows whichever conversation spoke last."""
+    latest = overview.latest_sessions(visit.store, visit.project.id, 0, CONVERSATIONS_OFFERED)
+    shown = _session(visit) if visit.text("session") else next(iter(latest), None)
+    offered = [*latest, shown] if shown and shown not in latest else latest
+    names = {one.id: one.title or overview.opening(visit.store, one.id) for one in offered}
+    return visit.page("memscope.html", "memscope", shown=shown, offered=offered, names=names)
+
+
+def memscope_report(visit: Visit) -> Response:
+    """MemScope's report, with the id of each turn that it numbers and how many came before those."""
+    from claude_mem.diagnose.memscope import analyse
+
+    session = _session(visit)
+    messages = overview.latest_messages(visit.store, session.id, MESSAGES_ANALYSED)
+    earlier = overview.messages_before(visit.store, session.id, messages[0].id) if messages else 0
+    report = analyse(messages, context_tokens=session.context_tokens)
+    return JSONResponse({**report, "earlier": earlier, "turn_ids": [turn.id for turn in messages]})

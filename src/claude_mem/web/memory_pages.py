@@ -1,0 +1,116 @@
+"""Pages about projects and their memories."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from starlette.responses import Response
+
+from claude_mem.curate.named_files import files_gone
+from claude_mem.errors import InputError, NotFoundError
+from claude_mem.records import SCOPES, STATUSES, Hit, Record, choice, parse_filters
+from claude_mem.search.health import health
+from claude_mem.store import history, memories, overview
+from claude_mem.web.visit import Pages, Visit
+
+if TYPE_CHECKING:
+    from claude_mem.context.detail import Detail
+
+MEMORIES_A_PAGE = 50
+REVIEWS_A_PAGE = 25
+HITS = 50
+TAGS_OFFERED = 40
+LONGEST_QUERY = 2_000
+
+
+class Opened(NamedTuple):
+    """A memory, turn or passage in the side pane."""
+
+    detail: Detail
+    session: int | None
+    turn: int | None  # the one that was found, or that the memory came from
+    rivals: Sequence[Record] = ()
+    successor: Record | None = None
+    files_gone: Sequence[str] = ()
+
+
+def start(visit: Visit) -> Response:
+    """This project's memories, or the list of projects when this one is empty and there are others."""
+    totals = overview.project_totals(visit.store, visit.project.id)
+    empty = not (totals.memories or totals.conversations)
+    return projects(visit) if empty and len(visit.memory.projects()) > 1 else browse(visit)
+
+
+def projects(visit: Visit) -> Response:
+    cards = [(project, overview.project_totals(visit.store, project.id)) for project in visit.memory.projects()]
+    cards.sort(key=lambda card: (-card[1].active_at, -card[1].memories))
+    return visit.page(
+        "projects.html",
+        "projects",
+        cards=cards,
+        everywhere=memories.count(visit.store, None),
+        folder=visit.memory.vault.folder,
+    )
+
+
+def browse(visit: Visit) -> Response:
+    """The list of memories, or with a query the hits, beside the one that is open."""
+    query = visit.text("q")
+    if len(query) > LONGEST_QUERY:
+        raise InputError(visit.say("A search holds at most {n} characters", n=LONGEST_QUERY))
+    rows, pages = _hits(visit, query) if query else _listed(visit)
+    return visit.page(
+        "memories.html",
+        "memories",
+        query=query,
+        rows=rows,
+        pages=pages,
+        filtered=any(map(visit.text, ("type", "tag", "since", "until", "scope", "status", "source"))),
+        tags=overview.common_tags(visit.store, visit.project.id, TAGS_OFFERED),
+        words_only=bool(query) and health(visit.store, visit.memory.workspace.settings)["words_only"],
+        opened=_opened(visit),
+    )
+
+
+def _filters(visit: Visit) -> dict[str, str | None]:
+    return {name: visit.text(name) or None for name in ("type", "tag", "since", "until")}
+
+
+def _listed(visit: Visit) -> tuple[list[Record | Hit], Pages]:
+    status = choice(visit.text("status") or "active", (*STATUSES, "all"), "status")
+    scope = choice(visit.text("scope"), SCOPES, "scope") if visit.text("scope") else None
+    filters = parse_filters(**_filters(visit))
+    ids = overview.memory_ids(visit.store, visit.project.id, None if status == "all" else status, scope, filters)
+    pages = visit.pages(MEMORIES_A_PAGE, len(ids))
+    return [*memories.by_ids(visit.store, ids[pages.offset : pages.offset + pages.size])], pages
+
+
+def _hits(visit: Visit, query: str) -> tuple[list[Record | Hit], Pages]:
+    hits = visit.memory.search(query, HITS, visit.text("source") or "all", **_filters(visit))
+    rows = [(hit.source == "memories" and memories.find(visit.store, hit.id)) or hit for hit in hits]
+    return rows, Pages(1, HITS, len(rows))
+
+
+def _opened(visit: Visit) -> Opened | None:
+    try:
+        detail = visit.memory.show(visit.text("open"), reach=2) if visit.text("open") else None
+    except NotFoundError:
+        return None  # forgotten while it was open
+    if detail is None:
+        return None
+    store, project, record = visit.store, visit.project.id, detail.record
+    key = detail.turns[0].session if detail.turns else record.session if record else None
+    session = found.id if key and (found := history.find_session(store, project, key)) else None
+    if record is None:
+        return Opened(detail, session, int(detail.id[1:]))
+    source = next((turn.id for turn in detail.turns if turn.role == "user" and str(record.quote) in turn.text), None)
+    successor = memories.find(store, record.superseded_by) if record.superseded_by else None
+    rivals = memories.rivals(store, project, record)
+    return Opened(detail, session, source, rivals, successor, files_gone(visit.memory.workspace, record))
+
+
+def review(visit: Visit) -> Response:
+    queue = visit.site.review_queue(visit.memory)
+    pages = visit.pages(REVIEWS_A_PAGE, len(queue))
+    return visit.page("review.html", "review", items=queue[pages.offset : pages.offset + pages.size], pages=pages)

@@ -1,0 +1,158 @@
+"""What a page is made from: the running site, and one request with its project, language and addresses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlencode
+
+import jinja2
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from claude_mem import projects, records
+from claude_mem.errors import InputError
+from claude_mem.memory import Memory
+from claude_mem.store import overview
+from claude_mem.store.tombstones import digest
+from claude_mem.web.excerpts import excerpt
+from claude_mem.web.handovers import lines
+from claude_mem.web.wording import LANGUAGES, Wording
+
+if TYPE_CHECKING:
+    from claude_mem.curate.manage import ReviewItem
+    from claude_mem.web.builder import Builder
+
+THEMES = ("auto", "light", "dark")
+
+
+class Site:
+    """One run of the viewer. `memory` is that of the project in which it was started."""
+
+    def __init__(self, memory: Memory, token: str, stop: Callable[[], None]) -> None:
+        self.memory = memory.for_project(memory.project)
+        self.token = token
+        self.stop = stop
+        self._queues: dict[str, tuple[str, list[ReviewItem]]] = {}
+        self.templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+            autoescape=True,
+            auto_reload=False,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self.templates.globals.update(records=records, excerpt=excerpt, labelled=_labelled)
+        self.templates.filters["number"] = "{:,}".format
+        for name in self.templates.list_templates():
+            self.templates.get_template(name)
+
+    def review_queue(self, memory: Memory) -> list[ReviewItem]:
+        """Kept until a memory changes, because every page shows its length."""
+        project, stamp = memory.project.id, overview.memory_stamp(memory.vault.store)
+        if self._queues.get(project, ("",))[0] != stamp:
+            self._queues[project] = stamp, memory.review()
+        return self._queues[project][1]
+
+    @cached_property
+    def builder(self) -> Builder:
+        from claude_mem.web.builder import Builder
+
+        return Builder()
+
+
+def _labelled(values: Iterable[str], label: Callable[[str], str]) -> list[tuple[str, str]]:
+    return [(value, label(value)) for value in values]
+
+
+class Pages(NamedTuple):
+    """Where one page stands in a long list. `number` counts from 1."""
+
+    number: int
+    size: int
+    total: int
+
+    @property
+    def last(self) -> int:
+        return max(1, -(-self.total // self.size))
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * self.size
+
+
+class Visit:
+    def __init__(self, site: Site, request: Request) -> None:
+        self.site = site
+        self.request = request
+        self.store = site.memory.vault.store
+        language = request.cookies.get("claude-mem-language") or request.headers.get("accept-language", "")[:2].lower()
+        self.say = Wording(language if language in LANGUAGES else LANGUAGES[0])
+        theme = request.cookies.get("claude-mem-theme")
+        self.theme = theme if theme in THEMES else THEMES[0]
+        self.stamp = ""
+
+    def begin(self) -> Visit:
+        """Take in edits to CLAUDE.md, and note the state of the store before a page reads from it."""
+        self.memory.list(limit=0)
+        self.stamp = digest(overview.stamp(self.store) + str(self.memory.problems))
+        return self
+
+    @cached_property
+    def project(self) -> records.Project:
+        wanted = self.request.path_params.get("project")
+        return projects.by_id(self.store, wanted) if wanted else self.site.memory.project
+
+    @cached_property
+    def memory(self) -> Memory:
+        return self.site.memory.for_project(self.project)
+
+    def text(self, name: str) -> str:
+        return self.request.query_params.get(name, "").strip()
+
+    def number(self, name: str, default: int = 0) -> int:
+        if not (given := self.text(name) or self.request.path_params.get(name)):
+            return default
+        if not re.fullmatch(r"[0-9]{1,15}", given):
+            raise InputError(self.say("The address needs a whole number for “{name}”", name=name))
+        return int(given)
+
+    def pages(self, size: int, total: int, default: int = 1) -> Pages:
+        """The page asked for, or the nearest that exists."""
+        pages = Pages(max(1, self.number("page", default)), size, total)
+        return pages._replace(number=min(pages.number, pages.last))
+
+    def url(self, path: str, /, **query: object) -> str:
+        """A path without a leading slash is within the project. Empty values are left out."""
+        path = path if path.startswith("/") else f"/p/{self.project.id}/{path}"
+        given = {name: value for name, value in query.items() if value not in (None, "")}
+        return f"{path}?{urlencode({**given, 'token': self.site.token})}"
+
+    def here(self, **changes: object) -> str:
+        return self.url(self.request.url.path, **{**self.request.query_params, **changes})
+
+    def render(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        helpers = {
+            "visit": self,
+            "_": self.say,
+            "url": self.url,
+            "here": self.here,
+            "lines": partial(lines, self.store),
+        }
+        return HTMLResponse(self.site.templates.get_template(template).render(**helpers, **values), status)
+
+    def page(self, template: str, section: str, **values: Any) -> HTMLResponse:
+        """A template inside the frame that every page shares."""
+        return self.render(
+            template,
+            section=section,
+            project=self.project,
+            projects=self.memory.projects(),
+            waiting=len(self.site.review_queue(self.memory)),
+            off=self.memory.workspace.off,
+            problems=self.memory.problems,
+            **values,
+        )
