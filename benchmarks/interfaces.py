@@ -161,9 +161,8 @@ def main() -> None:
             print(f"\n{size}: {SIZES[size][0]:,} memories, {SIZES[size][1]:,} turns")
             print(f"{'':36}{'median ms':>10}{'p95':>9}{'yardsticks':>12}  target")
             for name, (median, slow) in figures.items():
-                print(
-                    f"{name:36}{median:10.1f}{slow:9.1f}{median / figures['yardstick'][0]:12.1f}  {TARGETS.get(name, '')}"
-                )
+                yardsticks = median / figures["yardstick"][0]
+                print(f"{name:36}{median:10.1f}{slow:9.1f}{yardsticks:12.1f}  {TARGETS.get(name, '')}")
 
 
 if __name__ == "__main__":

@@ -55,6 +55,7 @@ def set_up_python() -> None:
 def main() -> None:
     set_up_programs()
     set_up_python()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start hundreds of processes
     os.environ["PATH"] = os.pathsep.join([str(VENV / SCRIPTS), os.environ["PATH"], str(TOOLS / SCRIPTS)])
     if sys.argv[1:] != ["--set-up"]:
         run(VENV / SCRIPTS / "python", "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal", *sys.argv[1:])

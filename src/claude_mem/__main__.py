@@ -1,11 +1,13 @@
 """The `claude-mem` command."""
 
+import gc
 import sys
 
 
 def main() -> None:
     # Before any argument parser: its usage errors exit 2, which would block the user's prompt.
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] != ["--help"]:
+        gc.disable()  # the process is over before garbage matters
         from claude_mem.clients.hook_command import run
 
         run(sys.argv[2:])

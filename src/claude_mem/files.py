@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from claude_mem.errors import InputError
@@ -41,8 +42,18 @@ def private_file(path: Path) -> Path:
     return path
 
 
-def write_atomically(path: Path, content: str | bytes, mode: int = 0o600, *, durable: bool = True) -> None:
-    """Readers see the old text or the new, never a part. A symbolic link stays one."""
+def write_atomically(
+    path: Path,
+    content: str | bytes,
+    mode: int = 0o600,
+    *,
+    durable: bool = True,
+    only_if: Callable[[], bool] = lambda: True,
+) -> bool:
+    """Readers see the old content or the new, never a part. A symbolic link stays one.
+
+    `only_if` is asked at the last moment, and its answer returned.
+    """
     target = path.resolve()
     draft = private_folder(target.parent) / f".{target.name}.{os.urandom(4).hex()}.tmp"
     try:
@@ -51,6 +62,8 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o600, *, dur
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(target)
+        if wanted := only_if():
+            draft.replace(target)
+        return wanted
     finally:
         draft.unlink(missing_ok=True)

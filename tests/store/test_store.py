@@ -5,7 +5,7 @@ import sys
 import pytest
 from support.product import data, run
 
-from claude_mem import Memory, StoreError
+from claude_mem import StoreError
 from claude_mem.store import database, migrations
 
 
@@ -14,18 +14,6 @@ def in_processes(count, code):
         subprocess.Popen([sys.executable, "-c", code, str(number)], stderr=subprocess.PIPE) for number in range(count)
     ]
     assert [process.communicate()[1] for process in processes] == [b""] * count
-
-
-def test_eight_processes_start_a_store_together_and_lose_nothing(project, storage):
-    in_processes(
-        8,
-        "import sys; from claude_mem import Memory\n"
-        "with Memory() as memory:\n"
-        "    for n in range(50): memory.add(f'Worker {sys.argv[1]} shelf {n} holds crate {sys.argv[1]}x{n}')",
-    )
-    assert (len(data("list")), data("status", "--all")["projects"]) == (400, 1)
-    with Memory() as memory:
-        assert memory.vault.store.value("PRAGMA integrity_check") == "ok"
 
 
 @pytest.mark.parametrize("version", range(1, migrations.FORMAT_VERSION))

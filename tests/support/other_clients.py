@@ -1,6 +1,7 @@
 """The real Codex and Gemini CLIs in a scratch home, against a loopback stand-in for their model APIs."""
 
 import json
+import shutil
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -40,7 +41,7 @@ def _gemini_events(call):
 
 @contextmanager
 def _api(call):
-    """Answers "Noted.", after one call of our tool if `call` is a name and arguments. Yields its URL and the requests."""
+    """Answers "Noted.", after one `call` (tool, arguments) if given. Yields its URL and the requests."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -67,8 +68,6 @@ def _api(call):
 
 
 def _run(command, home, folder, env):
-    import shutil
-
     (home / "tmp").mkdir(exist_ok=True)
     base = {
         "HOME": str(home),
@@ -87,7 +86,7 @@ def codex(home, folder, prompt, call=None):
         settings = {
             "model": '"mock"',
             "model_provider": '"mock"',
-            "model_providers.mock": f'{{name = "mock", base_url = "{url}/v1", wire_api = "responses", env_key = "MOCK_KEY"}}',
+            "model_providers.mock": f'{{name="mock", base_url="{url}/v1", wire_api="responses", env_key="MOCK_KEY"}}',
             "analytics.enabled": "false",
             "features.plugins": "false",
             "check_for_update_on_startup": "false",

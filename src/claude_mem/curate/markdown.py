@@ -98,13 +98,16 @@ class _File:
         shown = " ".join([*(f"{record.id}.{record.version}" for record in records), f"+{left_out}"])
         seq = self.store.value("SELECT coalesce(max(seq), 0) FROM changes")
         rendering, shown_before, _, stamp = self._latest()
-        if self._stamp() not in (seen, stamp):
-            return  # Saved again meanwhile: the next refresh takes that in.
         if edited or shown != shown_before:
             self.store.all("INSERT INTO renderings VALUES (NULL, ?, ?, 0, '')", [self.owner, shown])
             rendering = self.store.value("SELECT last_insert_rowid()")
             title = "Global memory" if self.project is None else f"Memory of {self.workspace.project.name}"
-            write_atomically(self.path, markdown_format.render(title, rendering, records, left_out), durable=False)
+            text = markdown_format.render(title, rendering, records, left_out)
+            # A process that was killed while writing left its draft, with text that may since be forgotten.
+            for draft in self.path.parent.glob(".CLAUDE.md.*.tmp"):
+                draft.unlink()
+            if not write_atomically(self.path, text, durable=False, only_if=lambda: self._stamp() in (seen, stamp)):
+                return  # Saved again meanwhile: the next refresh takes that in.
             self.store.all(
                 "DELETE FROM renderings WHERE owner = ?1 AND id <= "
                 "(SELECT id FROM renderings WHERE owner = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
