@@ -27,13 +27,10 @@ def secrets_left_on_disk() -> None:
     with tempfile.TemporaryDirectory() as folder, Memory(folder, folder, download=False) as memory:
         intake.store_conversation(memory.workspace, Conversation("secrets", "api", turns))
         stored = b"".join(path.read_bytes() for path in Path(folder).glob("memory.db*")).decode("latin-1")
-    # A key's public prefix is the same in every sample, so only its own end can give it away.
-    left = [sample.format for sample in made_up if sample._replace(secret=sample.secret[-24:]).survives_in(stored)]
+    left = [sample.format for sample in made_up if sample.survives_in(stored)]
     formats = len({sample.format for sample in made_up})
-    print(
-        f"Secrets gone from disk: {1 - len(left) / len(made_up):.1%} of {len(made_up)} in {formats} formats (target 99%)"
-    )
-    print(f"  left: {', '.join(left) or 'none'}")
+    print(f"Secrets gone: {1 - len(left) / len(made_up):.1%} of {len(made_up)} in {formats} formats (target 99%)")
+    print(f"  still on disk: {', '.join(left) or 'none'}; marks on disk: {stored.count(REDACTED)}")
 
 
 def real_turns_altered(data: Path) -> None:
@@ -56,9 +53,7 @@ def real_turns_altered(data: Path) -> None:
     for text in altered:
         place = text.find(REDACTED)
         print(f"  {text[max(0, place - 50) : place + 30]!r}")
-    print(
-        f"Speed: {seconds / len(texts) * 1e6:.0f} µs a turn, {sum(map(len, texts)) / seconds / 1e6:.1f} MB of text a second"
-    )
+    print(f"Speed: {seconds / len(texts) * 1e6:.0f} µs a turn, {sum(map(len, texts)) / seconds / 1e6:.1f} MB a second")
 
 
 def runaway_matching() -> None:

@@ -116,7 +116,8 @@ def test_an_export_that_is_cut_short_or_too_new_says_so(memory, other, tmp_path)
 def test_whatever_stands_in_an_export_the_store_stays_usable(full, project, tmp_path_factory, data):
     header, *rows = map(json.loads, full.archive.export())
     rows = [row for row in rows if row.get("table") != "turns" or row["id"] < 8]
-    for row, key in data.draw(st.lists(st.sampled_from([(row, key) for row in rows for key in row]), min_size=4)):
+    fields = [(row, key) for row in rows for key in row]
+    for row, key in data.draw(st.lists(st.sampled_from(fields), min_size=4)):
         row[key] = data.draw(
             st.sampled_from([None, "", "../x", "\ud83d", -1, 1e300, 10**30, [], {}, [1], {"todos": 1}])
         )

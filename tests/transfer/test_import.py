@@ -72,6 +72,7 @@ def test_each_format_is_known_by_its_content_and_comes_in_once(memory, tmp_path,
         ("photo.png", b"\x89PNG", "no format that import knows"),
         ("a.jsonl", '{"claude_mem_export": 1}'.encode("utf-16"), "UTF-16"),
         ("a.jsonl.gz", b"not gzip", "Cannot read"),
+        ("a.jsonl", b"\n", "is empty"),
         ("missing.jsonl", None, "No such file"),
     ],
 )
@@ -102,7 +103,8 @@ def test_the_fork_of_a_private_conversation_stays_out_even_when_imported_alone(m
 
 def test_markdown_notes_are_the_persons_own_and_keep_their_meaning(memory, tmp_path, on_disk):
     text = (
-        "---\ntitle: Notes\n---\n# Notes\n\n- 部署前先备份数据库\n\nNever use:\n\n- yarn\n\n## Avoid\n* global state\n\n"
+        "---\ntitle: Notes\n---\n# Notes\n\n- 部署前先备份数据库\n\n"
+        "Never use:\n\n- yarn\n\n## Avoid\n* global state\n\n"
         f"## Other\nThe key is {KEY}\n<private>\n- my salary\n</private>\n"
     )
     os.utime(path := note(tmp_path / "我的 notes.md", text.replace("\n", "\r\n"), "utf-8-sig"), (LONG_AGO, LONG_AGO))

@@ -85,7 +85,9 @@ def _conversation(chat: dict[str, Any], fallback_time: float) -> Conversation:
         # The plain `text` field also holds thinking and tool use, so it serves only exports that have no blocks.
         text = "\n\n".join(texts(message.get("content") or message.get("text"))).strip()
         skipped["attachments"] += len(mappings(message.get("attachments")))
-        if text and (role := _ROLES.get(string(message.get("sender")))):
+        if not (role := _ROLES.get(string(message.get("sender")))):
+            skipped["messages of an unknown sender"] += 1
+        elif text:
             turns.append(Turn(f"{key}:{label(message.get('uuid')) or number}", role, text, at))
     return Conversation(
         key, "claude.ai", turns, title=traces.one_line(string(chat.get("name"))) or None, skipped=+skipped

@@ -14,24 +14,44 @@ Span = tuple[int, int]
 
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk", "pin", "cvv", "cvc")
 _CHINESE_PASSWORDS = ("密码", "密碼", "口令")
-_TOKENS = ("secret", "token", "key", "credential", "auth", "密钥", "秘钥", "私钥", "密鑰", "金鑰", "令牌", "授权码")
+_TOKENS = (
+    "secret",
+    "token",
+    "key",
+    "credential",
+    "auth",
+    "salt",
+    "recovery code",
+    "密钥",
+    "秘钥",
+    "私钥",
+    "密鑰",
+    "金鑰",
+    "令牌",
+    "授权码",
+)
 # These are also ordinary words or parts of them.
 _AMBIGUOUS = ("pass", "pwd", "pw", "psk", "pin", "cvv", "cvc", "key", "auth")
 _KEY_KINDS = ("api", "access", "secret", "private", "app", "account", "license", "licence", "master", "auth", "client")
 _MORE_KEY_KINDS = ("signing", "encryption", "subscription", "admin", "service", "session", "shared", "deploy")
 _OPEN_KEY_KINDS = ("public", "cache", "primary", "foreign", "sort", "partition", "idempotency", "object", "s3", "host")
 _ABOUT_A_SECRET = ("file", "path", "dir", "url", "uri", "name", "id", "arn", "ref", "type", "env", "variable", "sha")
+# These also stand between a label and what is not its value.
+_WEAK_SIGNS = (",", "(", " |", " ->", " -", " –", " —")
+_ACCOUNTS = ("db ", "my ", "root ", "admin ", "wifi ", "ssh ", "sudo ", "database ")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "「": "」", "『": "』"}
 
 _LINK = (
-    r"(?P<suffix>(?:[_-][a-z0-9]{1,12}){1,2}|\d{1,2}|s)?(?:\\?[\"'`\]*]){0,3}(?:"
-    r"(?P<sign>(?:: ?(?:str|string))?[ \t]{0,40}(?::=|=>|[=:：＝](?![=:]))|>|\" value=| \||\((?=[\"'])|(?<=[\"']),(?= ?[\"']))"
-    r"|(?P<verb>(?: (?:for|of|to|on|in|at)(?: [^\s,;]{1,60}){1,5}?)?"
+    r"(?P<suffix>(?<=[a-z])(?:(?:[_-][a-z0-9]{1,12}){1,2}|\d{1,2}|s)\b)?(?:\\?[\"'`\]*]){0,3}"
+    r"(?:(?: \(|（)[^)）\n]{1,30}[)）])?(?:"
+    r"(?P<sign>: [|>]-?(?=\r?\n)|(?:: ?(?:str|string))?[ \t]{0,40}(?::=|=>|[=:：＝](?![=:]))|>"
+    r"|\" value=| \|| ->| [-–—](?= )|\((?=[\"'])|,)"
+    r"|(?P<verb>(?: (?:i|we|you) \w{3,6})?(?: (?:for|of|to|on|in|at)(?: [^\s,;]{1,60}){1,5}?)?"
     r"(?:(?: is| was|'s| will be| should be| has been)(?: now| still| just)?(?: (?:set|changed|reset) to)?"
     r"| (?:set |changed |reset )?to)(?::| )|(?: for(?: [^\s,;:]{1,60}){1,4}):)"
     r"|(?P<chinese> ?(?:我|也|都|就|还|還|现在|已经?|已經|默认|统一|暂时){0,2}"
-    r"(?:是|为|為|(?:修?改|更改|换|換|设置?|設定?|重置|更新)(?:成|为|為)了?)[:：]?)"
-    r"|)(?:\*\* )?(?P<gap>[ \t]{0,40}(?:\r?\n[ \t]{0,40})?)"
+    r"(?:是|为|為|用|(?:修?改|更改|换|換|设置?|設定?|重置|更新)(?:成|为|為)了?)[:：]?)"
+    r"|)(?:\*\* )?(?P<gap>[ \t\xa0\u3000]{0,40}(?:\r?\n[ \t]{0,40})?)"
 )
 _BARE = r"[!#-&(-_a-~]{1,4096}"
 
@@ -71,7 +91,7 @@ def _secret_after(text: str, lowered: str, label: str, start: int, end: int) -> 
         return None
     if link["sign"] == ">" and lowered[start - 1 : start] == "/":
         return None
-    if link["sign"] == "," and not text[start:end].isupper():
+    if link["sign"] == "," and not (text[start:end].isupper() or label == "password"):
         return None
     span, quoted = _value_at(text, link.end(), in_markup=link["sign"] == ">")
     value = text[span[0] : span[1]]
@@ -121,14 +141,16 @@ def _is_password(
         )
     if not values.could_be_password(value) or (not quoted and values.is_code(value)) or value.startswith("--"):
         return False
+    if not quoted and value.isalpha() and value.endswith("Password") and after.startswith((",", ";", ")")):
+        return False
     if " " in value and any(word in value.lower() for word in ("password", "required", "must ", "enter ", "invalid")):
         return False
     if label in _AMBIGUOUS and not before.endswith(("_", "-", ".")):
         tight = sign == "=" and not link["gap"] and not value.isdigit()
-        if label == "pass" and (not sign or value.startswith("Test")):
+        if label == "pass" and (not (sign or before.lower().endswith(_ACCOUNTS)) or value.startswith("Test")):
             return False
         return bool(sign or said) and (tight or values.looks_like_password(value)) and "/" not in value
-    if link["suffix"] or "\n" in link["gap"] or sign in (",", "(", " |"):
+    if link["suffix"] or "\n" in link["gap"] or sign in _WEAK_SIGNS:
         return bool(sign or said) and not value.isdigit() and values.looks_like_password(value)
     if not (sign or said or flag):
         return ("=" not in value and values.looks_like_password(value)) or (
@@ -141,7 +163,7 @@ def _is_password(
     if value.isdigit():
         return not after.startswith((" char", " digit", " byte", " bit"))
     if link["verb"]:
-        return not link["verb"].endswith("to ") or not after[1:2].isalpha()
+        return not link["verb"].endswith("to ") or any(verb in (before + said).lower() for verb in ("set ", "chang"))
     # After a colon, a word that more words follow starts a sentence.
     return bool(said or flag) or not (after[:1] == " " and after[1:2].isalpha() and after[1:2].isascii())
 
@@ -158,7 +180,7 @@ def _is_token(value: str, quoted: bool, label: str, before: str, name: str, link
         if vague and len(value) != 32 and not (joined and before.endswith("_")):
             return whole and values.is_generated(value)
         return whole and values.looks_random(value) and ("/" not in value or values.is_generated(value))
-    if values.looks_like_token(value) or link["sign"] in (",", "(", " |"):
+    if values.looks_like_token(value) or link["sign"] in _WEAK_SIGNS:
         return values.looks_like_token(value)
     if link["suffix"] or len(value) < 6 or " " in value or value.isdigit() or not values.could_be_password(value):
         return False
@@ -188,7 +210,8 @@ def _chinese_phrase(text: str, start: int) -> Span | None:
     """A password in Chinese characters: a short clause with none of the words of a question or a description."""
     phrase = re.compile(r"\w{3,16}(?=[，。；！,;\n]|$)").match(text, start)
     if phrase and not any(
-        character in "的了吗嗎呢么麼啥哪多少不否在从由用个個空错錯必密文码碼随默位请見见" for character in phrase[0]
+        character in "的了吗嗎呢么麼啥哪多少不否在从由用个個空错錯必密文码碼随默位敏息储请見见"
+        for character in phrase[0]
     ):
         return phrase.span()
     return None

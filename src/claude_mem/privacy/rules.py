@@ -106,6 +106,13 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
         r"(?:PASSWORD|SECRET|TOKEN|API_KEY)\s{1,40}value: " + _ARGUMENT,
         values.could_be_password,
     ),
+    (("--password-stdin", "sudo -s"), rf"echo {_ARGUMENT} ?\| ?(?:sudo -S|\w+ login)", values.could_be_password),
+    (
+        ("auth=(", "basicauth("),
+        r"""[Aa]uth=?\(["'][^"'\n]{1,100}["'], ?["']([^"'\n]{1,200})["']""",
+        values.could_be_password,
+    ),
+    (("htpasswd -",), rf"htpasswd -\w*b\w* \S{{1,200}} \S{{1,100}} {_ARGUMENT}", values.could_be_password),
     (("requirepass",), rf"requirepass {_ARGUMENT}", values.looks_like_password),
     (
         ("curl",),

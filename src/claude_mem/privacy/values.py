@@ -12,10 +12,10 @@ _LABELS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
 
 # What follows "the password is" or "password:" when no password does.
 _ORDINARY = """
-a an the this that these those it its my your our their his her one any some no not none null nil undefined true false
-yes in on at of to for from with without by as into inside under over via per and or but if so then than when where
-what which who how why is are was be been has have must should can cannot will may also always never still now just
-only already too very more less most there here again ever often either both same different other another new old
+a an the this that these those it its my mine your our their his her one any some no not none null nil undefined true
+false yes in on at of to for from with without by as into inside under over via per and or but if so then than when
+where what which who how why is are was be been has have must should can cannot will may also always never still now
+just only already too very more less most there here again ever often either both same different other another new old
 wrong right correct incorrect valid invalid empty blank set unset reset sent kept read written shown hidden known
 unknown given taken lost forgotten stolen broken gone left put built held chosen weak strong short long simple safe
 unsafe secure insecure secret private public plain plaintext cleartext optional mandatory necessary present absent
@@ -57,7 +57,12 @@ def is_variable_name(value: str) -> bool:
     letters = value.replace("_", "")
     labelled = any(label in value.lower() for label in _LABELS)
     if "_" in value:
-        return letters.isalpha() and (value.isupper() or value.islower()) and labelled
+        return (
+            letters.rstrip("0123456789").isalpha()
+            and not letters[-2:].isdigit()
+            and (value.isupper() or value.islower())
+            and labelled
+        )
     return value.isalpha() and value[0].islower() and not value.islower() and value.lower().endswith(_LABELS)
 
 

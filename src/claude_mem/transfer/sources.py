@@ -110,7 +110,13 @@ def _kind(path: Path, head: bytes) -> str:
         )
         return "auto-memory" if in_memory_folder or written_by_claude else "notes"
     if head.rstrip() in (b"", b"[]"):
-        return "claude.ai" if head else "claude-code"
+        raise InputError(f"{path} is empty")
+    if head.startswith(b"["):
+        if b'"chat_messages"' in head:
+            return "claude.ai"
+        raise InputError(f"{path} is a JSON array but no claude.ai export: transcripts have one object on each line")
+    if b"}\r{" in head:
+        raise InputError(f"{path} ends its lines with CR alone: save it with LF or CRLF")
     for keys, text in ((_FIRST_LINE_KEYS, head.partition(b"\n")[0][:400]), (_KEYS, head)):
         for key, kind in keys.items():
             if key.encode() in text:

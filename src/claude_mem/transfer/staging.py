@@ -57,7 +57,7 @@ def stage_export(path: Path, staged: Database, vault: Vault) -> Counter[str]:
     lines = Lines(path)
     rows = iter(lines)
     if next(rows, {}).get(tables.MARK) != tables.VERSION:
-        raise InputError(f"{path} was exported by a newer claude-mem: upgrade, then import it again")
+        raise InputError(f"{path} has a changed first line, or is from a newer claude-mem: upgrade")
     loader = _Loader(staged, vault)
     closed = False
     with staged.write(durable=False):
@@ -93,7 +93,7 @@ class _Loader:
                 values |= {"fingerprint": "", "importance": 0}
             query = f"INSERT INTO {name} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
             self.staged.connection.execute(query, list(values.values()))
-        except (sqlite3.IntegrityError, ValueError, TypeError, OverflowError, RecursionError):
+        except (sqlite3.IntegrityError, ValueError, TypeError, RecursionError):
             self.skipped["rows that are malformed or belong to a skipped one"] += 1
 
     def _cleaned(self, name: str, row: Row) -> dict[str, Any] | None:
@@ -101,20 +101,18 @@ class _Loader:
         values = {column: row[column] for column in self.columns[name] if column in row}
         if not values or any(values.get(column) is None for column in table.key):
             raise ValueError(name)
-        gate = self.gate_of(*((table.parent[1], values.get(table.parent[0])) if table.parent else (None, None)))
-        for column, value in values.items():
-            if value is None:
-                continue
-            if column in table.json:
-                if not _has_shape(column, value):
-                    raise TypeError(column)
-                values[column] = json.dumps(map_texts(value, lambda text: gate.clean(text) or ""), ensure_ascii=False)
-                continue
-            if type(value) not in _PYTHON_TYPES[self.columns[name][column]] or not _is_valid(name, column, row):
+        given = {column: value for column, value in values.items() if value is not None}
+        for column, value in given.items():
+            typed = type(value) in _PYTHON_TYPES[self.columns[name][column]]
+            if not (_has_shape(column, value) if column in table.json else typed and _is_valid(name, column, row)):
                 raise ValueError(column)
-            if column in table.texts and value:
+        gate = self.gate_of(*((table.parent[1], values.get(table.parent[0])) if table.parent else (None, None)))
+        for column, value in given.items():
+            if column in table.json:
+                values[column] = json.dumps(map_texts(value, lambda text: gate.clean(text) or ""), ensure_ascii=False)
+            elif column in table.texts and (value or name == "memories"):
                 values[column] = gate.clean(value) or ""
-                if not values[column] and column in ("text", "path", *table.key):
+                if not values[column] and column in ("text", *table.key):
                     return None
         return values
 
@@ -146,6 +144,8 @@ def _is_valid(table: str, column: str, row: Row) -> bool:
     value = row[column]
     if not isinstance(value, str):
         return bool(abs(value) < _LARGEST_NUMBER)
+    if column not in TABLES[table].texts and value != value.encode("utf-8", "replace").decode():
+        return False
     if column == "id":
         # A project's id names a folder.
         return re.fullmatch(r"[0-9a-z]{4,40}", value) is not None
