@@ -15,6 +15,8 @@ from claude_mem.store.database import on_network_drive
 from claude_mem.store.migrations import FORMAT_VERSION
 from claude_mem.workspace import Workspace
 
+_BOTH_ACTIVE = "status = 'active' AND (SELECT status FROM memories WHERE id = other) = 'active'"
+
 
 def status(workspace: Workspace, everything: bool, problems: Sequence[str]) -> dict[str, Any]:
     store, project, settings = workspace.store, workspace.project, workspace.settings
@@ -34,7 +36,7 @@ def status(workspace: Workspace, everything: bool, problems: Sequence[str]) -> d
         "memories": count("memories", "status = 'active'"),
         "pinned": count("memories", "status = 'active' AND pinned"),
         "candidates": count("memories", "status = 'candidate'"),
-        "conflicts": count("conflicts JOIN memories ON id = memory", "memory < other"),
+        "conflicts": count("conflicts JOIN memories ON id = memory", f"memory < other AND {_BOTH_ACTIVE}"),
         "sessions": count("sessions"),
         "turns": store.value("SELECT count(*) FROM turns") if everything else history.count_turns(store, project.id),
         "documents": count("documents"),

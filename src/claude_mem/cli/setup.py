@@ -8,6 +8,7 @@ import click
 
 from claude_mem.cli.common import confirm, json_option, open_memory, print_json, say, warn, yes_option
 from claude_mem.errors import ModelError
+from claude_mem.settings import save_setting, storage_root
 
 CLIENT = click.Choice(["claude-code", "claude-desktop", "codex", "gemini", "chrome"])
 NEXT_STEPS = {
@@ -21,15 +22,21 @@ NEXT_STEPS = {
 @click.command()
 @click.option("--client", "clients", type=CLIENT, multiple=True, help="Default: claude-code. May be repeated.")
 @click.option("--english-only", is_flag=True, help="Skip the large multilingual model.")
+@click.option("--models-only", is_flag=True, help="Download the models and change no client.")
 @click.option("--no-import", is_flag=True, help="Leave out your existing Claude Code history.")
 @click.option("--no-auto-memory", is_flag=True, help="Turn off Claude Code's own auto memory.")
 @yes_option
-def install(clients: tuple[str, ...], english_only: bool, no_import: bool, no_auto_memory: bool, yes: bool) -> None:
+def install(
+    clients: tuple[str, ...], english_only: bool, models_only: bool, no_import: bool, no_auto_memory: bool, yes: bool
+) -> None:
     """Wire up a client, and download the search models."""
     from claude_mem.clients import chrome, installer
     from claude_mem.clients.wiring import Wiring
-    from claude_mem.settings import save_setting, storage_root
 
+    if models_only:
+        _download_models(english_only)
+        say("The search models are ready.")
+        return
     clients = clients or ("claude-code",)
     configured = [client for client in clients if client != "chrome"]
     for name, value in installer.server_variables(configured).items():
@@ -45,26 +52,30 @@ def install(clients: tuple[str, ...], english_only: bool, no_import: bool, no_au
     say(f"Memories are kept in {root}. An existing file is first copied to <name>.before-claude-mem.")
     confirm("Go ahead?", yes)
 
-    memory = open_memory()
-    memory.project  # noqa: B018  Opens the store, so that one that cannot work stops us before any client is changed.
+    # Opened first, so that a store that cannot work stops us before any client is changed.
+    workspace = open_memory().workspace
     if initial := os.environ.get("CLAUDE_MEM_INITIAL_MEMORY"):
-        save_setting(root, "initial_memory", memory.workspace.gate.clean(initial) or "")
-    if english_only:
-        save_setting(root, "multilingual_encoder", "")
+        save_setting(root, "initial_memory", workspace.gate.clean(initial) or "")
     for change in changes:
         change.make()
     steps = [NEXT_STEPS[client] for client in configured]
     if "chrome" in clients:
         steps += chrome.install(wiring.command, wiring.env)
     try:
-        memory.workspace.index.encoders.download(say)
+        _download_models(english_only)
     except ModelError as error:
-        warn(f"{error}. Search works on words until you run `claude-mem install` again")
+        warn(f"{error}. Search works on words until `claude-mem install --models-only` succeeds")
     if "claude-code" in clients:
         _offer_auto_memory_off(no_auto_memory, yes)
         if not no_import:
             _offer_import(yes)
     say("\n".join(["", "Installed. `claude-mem doctor` checks it.", *steps]))
+
+
+def _download_models(english_only: bool) -> None:
+    if english_only:
+        save_setting(storage_root(), "multilingual_encoder", "")
+    open_memory().workspace.index.encoders.download(say)
 
 
 def _offer_auto_memory_off(turn_off: bool, yes: bool) -> None:
@@ -103,7 +114,6 @@ def _agrees(question: str, default: bool) -> bool:
 def uninstall(clients: tuple[str, ...]) -> None:
     """Take claude-mem out of the clients' settings. Your data stays."""
     from claude_mem.clients import chrome, installer
-    from claude_mem.settings import storage_root
 
     clients = clients or (*installer.CLIENTS, "chrome")
     changes = installer.plan([client for client in clients if client != "chrome"], None)

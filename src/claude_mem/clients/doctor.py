@@ -90,7 +90,9 @@ def _store(memory: Memory) -> str:
 def _models(memory: Memory) -> str:
     encoders = memory.workspace.index.encoders
     if encoders.missing:
-        raise ClaudeMemError(f"{', '.join(encoders.missing)} missing, so search is by words: run `claude-mem install`")
+        raise ClaudeMemError(
+            f"{', '.join(encoders.missing)} missing, so search is by words: run `claude-mem install --models-only`"
+        )
     working = [
         encoder.name
         for encoder in (encoders.english, encoders.multilingual)

@@ -194,7 +194,8 @@ def _apply(workspace: Workspace, record: Record, judged: list[tuple[Record, str]
     record = _placed(workspace, record, losers, related["adds"])
     replaced = tuple(supersede(workspace, other, record) for other in losers)
     for other in (*corrected, *related["conflict"]):
-        if other not in losers:
+        # Two guesses that disagree are not worth anyone's attention.
+        if other not in losers and "active" in (record.status, other.status):
             memories.mark_conflict(store, record.id, other.id)
     return Outcome(memories.find(store, record.id), "replaced" if replaced else "added", replaced)
 
