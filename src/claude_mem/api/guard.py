@@ -13,12 +13,12 @@ from claude_mem.api.guard_slots import Slots
 from claude_mem.api.guard_sources import Disagreement, Section
 from claude_mem.capture.messages import _text as message_text
 from claude_mem.diagnose import cues
-from claude_mem.diagnose.audit import Trail
 from claude_mem.diagnose.facts import checked_facts
 from claude_mem.diagnose.key_facts import KeyFacts
 from claude_mem.diagnose.messages import Message, answers_tool, latest_within
 from claude_mem.diagnose.statements import Sentence, sentences_of
 from claude_mem.diagnose.topics import Switch, Topics, message_keys
+from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.verdicts import Restatement
 from claude_mem.diagnose.vocabulary import language_of
 from claude_mem.errors import InputError, NotFoundError
@@ -226,7 +226,7 @@ class ConversationGuard:
             turn = turn._replace(conflicts=self.slots.conflicts(prompt))
             for name, text in (("request", "" if switch else self.slots.request), ("scratch", self.slots.scratch)):
                 if text:
-                    notes.add(name, clip(text, _SLOT_TOKENS))
+                    notes.add(name, clip(self._updated(text), _SLOT_TOKENS))
             for conflict in turn.conflicts:
                 notes.add("conflict", conflict)
         if turn.recap:
@@ -249,6 +249,12 @@ class ConversationGuard:
         if self._use_calculations and any(map(_asks_to_calculate, sentences_of(prompt))):
             notes.add("calculate")
         return turn
+
+    def _updated(self, text: str) -> str:
+        """A slot must not repeat a value that the user has changed since."""
+        for trail in self._facts.trails:
+            text = text.replace(trail.fact.text, trail.current)
+        return text
 
     def _anchored(self, prompt: str) -> list[Trail]:
         """The pinned facts, and those that share most words with the prompt."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from claude_mem.api.guard_sources import Section
 from claude_mem.context.render import as_data
-from claude_mem.diagnose.audit import Trail
+from claude_mem.diagnose.trail import Trail
 
 OPEN, CLOSE = "<conversation-guard>", "</conversation-guard>"
 _OUR_MARKS = re.compile(r"<(?=\W{0,5}conversation.?guard)|【(?=\s*(?:FACT|SEC|KEY))", re.IGNORECASE)

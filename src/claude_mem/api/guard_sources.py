@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from claude_mem.diagnose.audit import Trail, audit
+from claude_mem.diagnose.audit import audit
 from claude_mem.diagnose.messages import Message
 from claude_mem.diagnose.statements import Sentence, sentences_of
+from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.vocabulary import keys_of_text
 
 _CITATION = re.compile(r"[【\[]SEC-(\d{1,4})[】\]]")

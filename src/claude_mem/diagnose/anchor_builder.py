@@ -29,7 +29,8 @@ _VALUE_KINDS = {
     "clause": "CLAUSE",
 }
 _RESTRICTION = re.compile(
-    r"\b(?:(?:must|shall|may|should|can|do|does) not|(?:must|can|do)n?['’]t|cannot|never|must|not (?:allowed"
+    r"\b(?:(?:must|shall|may|should|can|do|does) not(?: exceed)?|(?:must|can|do)n?['’]t|cannot|never|must"
+    r"|not (?:allowed"
     r"|permitted)|prohibited|forbidden"
     r"|(?:no|not) (?:more|less|later|earlier|fewer) than|not (?:to )?exceed|at (?:most|least)|except|excluding"
     r"|unless)\b"

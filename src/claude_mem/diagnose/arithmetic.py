@@ -12,6 +12,7 @@ from claude_mem.diagnose import cues
 from claude_mem.diagnose.values import Value, comparable, same
 
 _PERIODS = (2, 3, 4, 5, 6, 7, 12, 24, 30, 52, 365)
+_CLOSENESS = ((0.65, 0.15), (0.3, 0.05), (0.1, -0.2), (0, -0.45))  # by the smaller amount over the larger
 _ROUGH = 0.05
 
 
@@ -27,7 +28,7 @@ def _amounts(found: Value, expected: Value) -> tuple[float, float]:
 
 def scrambled(value: Value) -> tuple[object, ...] | None:
     """The same for amounts that differ only in the order of three or more digits."""
-    if value.figure is None or not value.amounts or len(digits := _digits(value.figure)) < 3:
+    if value.figure is None or len(digits := _digits(value.figure)) < 3:
         return None
     return value.kind, len(f"{value.figure:.0f}"), *sorted(digits)
 
@@ -45,7 +46,9 @@ def resemblance(found: Value, expected: Value) -> float:
     mine, theirs = _digits(amount), _digits(right)
     if len(theirs) > 2 and (mine == theirs or (OSA.distance(mine, theirs) == 1 and ratio > 0.5)):
         return 0.35
-    closeness = 0.15 if ratio >= 0.65 else 0.05 if ratio >= 0.3 or mine == theirs else -0.2
+    closeness = next(score for least, score in _CLOSENESS if ratio >= least)
+    if mine in (theirs, theirs[::-1]):
+        closeness = max(closeness, 0.05 if mine == theirs else 0.25)
     if (found.kind == expected.kind and (found.kind != "number" or found.unit == expected.unit)) or (
         right > 999 and ratio >= 0.3
     ):
@@ -62,7 +65,10 @@ def is_loosely_right(found: Value, expected: Value, wording: str, fact_wording: 
     rounder = len(_digits(found.figure)) < len(_digits(right)) or found.unit != expected.unit
     if not rounder:
         return False
-    if cues.ROUGHLY.search(wording) and math.isclose(amount, right, rel_tol=_ROUGH):
+    # The fewer digits are given, the further off a rounded amount may be: 三万多 is true of 32,000.
+    if cues.ROUGHLY.search(wording) and math.isclose(
+        amount, right, rel_tol=_ROUGH * (2 if len(_digits(amount)) == 1 else 1)
+    ):
         return True
     side = bound_of(wording)
     return (
@@ -85,11 +91,7 @@ def is_step(step: Value, base: Value) -> bool:
     """Whether `base` can be moved by `step`."""
     if base.kind in ("date", "time"):
         return step.kind == "duration"
-    return (
-        base.kind != "name"
-        and None not in (base.figure, step.figure)
-        and (step.kind == "percent" or comparable(step, base))
-    )
+    return None not in (base.figure, step.figure) and (step.kind == "percent" or comparable(step, base))
 
 
 def combinations(base: Value, operand: Value) -> Iterator[Value]:
@@ -107,7 +109,9 @@ def combinations(base: Value, operand: Value) -> Iterator[Value]:
     elif base.kind == "time" and operand.kind == "duration":
         for sign in (1, -1):
             yield base._replace(amounts=tuple(at + sign * operand.amounts[0] / 60 for at in base.amounts))
-    elif base.figure and operand.figure and base.amounts and operand.amounts:
+    elif base.kind == "percent" and operand.kind not in ("percent", "duration", "factor"):
+        return
+    elif base.figure and operand.figure:
         amount, size = base.amounts[0], base.amounts[0] / base.figure
         step = operand.amounts[0] if operand.kind == base.kind else operand.figure * size
         results = (

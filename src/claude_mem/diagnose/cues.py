@@ -61,10 +61,13 @@ PAST = _cue(
 )
 # Just before a value, these say that it is not the value.
 DISOWNING = re.compile(
-    r"(?:\b(?:not|n't|instead of|rather than|no longer|from|than|versus|vs\.?|replac\w+|unlike)(?: the| on| at)?"
-    r"|n't|不是|而非|并非|不再是|从|比|接替|取代)[\s*]*$",
+    r"(?:\b(?:not|n't|instead of|rather than|no longer|(?:up|down|chang\w+|mov\w+|switch\w+|over) from|than|versus"
+    r"|vs\.?|replac\w+|unlike)(?: the| on| at)?"
+    r"|n't|不是|而非|并非|不再是|比|接替|取代)[\s*]*$",
     re.IGNORECASE,
 )
+# Just after a value that "from" introduces, these say that it is the old one.
+LEAVING = re.compile(r" ?(?:to\b|→|->|[改调变提增涨降减延推缩升到])")
 # "Your $500 budget" takes the value for granted, even inside a suggestion or a question.
 PRESUPPOSING = re.compile(
     r"(?:\b(?:your|our|the|his|her|that)(?:(?: [\w-]+){1,3} (?:of|on))? |(?:[你您]们?的?|按照?|根据|鉴于"

@@ -9,7 +9,7 @@ from pathlib import Path
 from claude_mem.diagnose import cues
 from claude_mem.diagnose.statements import Sentence, Word
 from claude_mem.diagnose.values import Value, same
-from claude_mem.diagnose.vocabulary import instances, siblings
+from claude_mem.diagnose.vocabulary import hints_of_word, instances, siblings
 from claude_mem.errors import InputError
 from claude_mem.files import read_text
 
@@ -50,6 +50,7 @@ class Fact:
         ] or self.sentence.words
         self.keys = frozenset().union(*(word.keys for word in self.sentence.words))
         self.keys |= instances(self.keys)
+        self.word_marks = [word.keys | hints_of_word(word.text) for word in self.sentence.words]
         self.exchangeable = [(word, others) for word in self.words if (others := siblings(word.keys))]
         values = [value for value in self.sentence.values if not value.weak] or self.sentence.values
         self.slots = [Slot(self, value) for value in (*values, *self.sentence.names)]

@@ -8,10 +8,11 @@ from functools import lru_cache
 
 from claude_mem.curate.sentences import own_words
 from claude_mem.diagnose import cues
-from claude_mem.diagnose.audit import Audit, Trail
+from claude_mem.diagnose.audit import Audit
 from claude_mem.diagnose.facts import LABEL
 from claude_mem.diagnose.messages import Message
 from claude_mem.diagnose.statements import Sentence, sentences_of
+from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.verdicts import Restatement
 
 PINNED = 4
@@ -19,12 +20,20 @@ _LONGEST_FACT = 240
 _SENTENCES_READ = 40
 _STRESSED = re.compile(r"\b(?:remember|important|keep in mind|note that)\b|记住|切记|务必|重要", re.IGNORECASE)
 _RULE = re.compile(
-    r"\b(?:must|never|always|cannot|can't (?:eat|have|use)|not allowed|forbidden|prohibited|allergic|^do not|^don't"
+    r"\b(?:must|^(?:I |we )?never|^always|can(?:not|'t) (?:be|eat|have|use|exceed)|not allowed|forbidden|prohibited"
+    r"|allergic"
+    r"|^do not|^don't"
     r"|^only"
     r"|only (?:\w+ ){1,3}(?:can|may))\b|必须|禁止|严禁|不得|不能|不允许|不要|过敏|仅限|只能|只有",
     re.IGNORECASE,
 )
-_ROLE = re.compile(r"\b(?:is|are|will be|leads?|called|named)\b|是|叫|负责")
+_ROLE = re.compile(
+    r"\b(?:is|are|will be|leads?|called|named|ha(?:s|ve)|lasts?|takes?|uses?|gets?|weighs?|runs|opens|starts|ends"
+    r"|expires?|moved)\b"
+    r"|是|叫|负责|位于|在"
+)
+# What people paste about a failure is full of numbers that nobody needs later.
+_PASSING = re.compile(r"\b(?:error|warning|fail\w*|happened|ago)\b|://|\d:\d+:\d|\w/\w+/|报错|失败", re.IGNORECASE)
 
 
 def importance(sentence: Sentence) -> int:
@@ -42,12 +51,16 @@ def importance(sentence: Sentence) -> int:
     stressed, rule = _STRESSED.search(sentence.text), _RULE.search(cues.PLEASANTRY.sub("", sentence.text))
     if not (kinds or stressed or rule or _ROLE.search(sentence.text)) or not sentence.words:
         return 0
+    if _PASSING.search(sentence.text) and not stressed:
+        return 0
     if stressed or kinds & {"money", "date"}:
         return 3
-    if rule or kinds - {"number", "year"}:
+    if rule:
         return 2
     if kinds:
-        return int(bool(_ROLE.search(sentence.text)))
+        # Chinese often needs no verb: 接口超时30秒.
+        states = _ROLE.search(sentence.text) or not sentence.text.isascii()
+        return (2 if kinds - {"number", "year"} else 1) if states else 0
     return int(len(sentence.words) <= 6 and any(not name.weak and not name.text.isupper() for name in sentence.names))
 
 

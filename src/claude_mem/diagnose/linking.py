@@ -24,6 +24,9 @@ _ADJOINING = re.compile(r"(?:'s|的)?[ -]?")
 _PURPOSE = re.compile(r"\W*(?:for|on|to|in|towards?) (?:the |a |an |your )?|元?(?:用于|用来|给|的)")
 
 
+_Zone = tuple[float, Sequence[Word], Sequence[Value]]
+
+
 class Mention(NamedTuple):
     """A value with all that stands around it."""
 
@@ -39,6 +42,14 @@ class Mention(NamedTuple):
     @property
     def before(self) -> str:
         return self.sentence.text[self.clause.start : self.value.start]
+
+    @property
+    def disowned(self) -> bool:
+        """True of the 5 in "not 5" and in "from 5 to 7"."""
+        left = self.before.rstrip().endswith(("from", "从", "由")) and cues.LEAVING.match(
+            self.sentence.text, self.value.end
+        )
+        return bool(left or cues.DISOWNING.search(self.before))
 
 
 class Link(NamedTuple):
@@ -63,7 +74,7 @@ class Linker:
         weighed = [
             (
                 self._weight(slot, word),
-                max((zone * word.likeness(other) for zone, words, _ in zones for other in words), default=0.0),
+                _presence(word, zones),
             )
             for word in slot.words
         ]
@@ -85,11 +96,19 @@ class Linker:
         return float((1.0 if slot.clause.holds(word) else 0.6) * (0.5 if slight else 1.0) / min(sharing, 4) ** 0.3)
 
 
+def _presence(word: Word, zones: Iterable[_Zone]) -> float:
+    best = 0.0
+    for zone, words, _ in zones:
+        if zone > best and words:
+            best = max(best, zone * max(map(word.likeness, words)))
+    return best
+
+
 def _among(word: Word, words: Iterable[Word]) -> bool:
     return any(map(word.matches, words))
 
 
-def _zones(slot: Slot, mention: Mention) -> Iterable[tuple[float, Sequence[Word], Sequence[Value]]]:
+def _zones(slot: Slot, mention: Mention) -> Iterable[_Zone]:
     value, sentence = mention.value, mention.sentence
     peers = sentence.names if value.kind == "name" else sentence.values
     rivals = [other for other in peers if other != value and other.kind == value.kind]
@@ -112,7 +131,11 @@ def _zones(slot: Slot, mention: Mention) -> Iterable[tuple[float, Sequence[Word]
 
 
 def foreign_words(fact: Fact, sentence: Sentence, span: Span) -> list[Word]:
-    return [word for word in sentence.words_in(span) if word.noun and not _among(word, fact.sentence.words)]
+    return [
+        word
+        for word in sentence.words_in(span)
+        if word.noun and not _among(word, fact.sentence.words) and not cues.CHANGING.match(word.text)
+    ]
 
 
 def _doubt(slot: Slot, mention: Mention, nearby: bool) -> float:
@@ -154,9 +177,13 @@ def _other_subject(slot: Slot, sentence: Sentence, span: Span, value: Value | No
         return _SURELY
     words = [word for word in sentence.words_in(span) if not value or not word.names(value)]
     missing = [word for word in slot.words if not _among(word, sentence.words)]
-    doubt = 0.0
+    doubt, foreign = 0.0, foreign_words(fact, sentence, span)
     for first, second in pairwise(words):
-        qualifies = first.noun and not first.keys & fact.keys and second.keys & fact.keys
+        qualifies = (
+            first in foreign
+            and second.keys & fact.keys
+            and not any(second.names(n) for n in sentence.names if not n.weak)
+        )
         if qualifies and _ADJOINING.fullmatch(sentence.text, first.end, second.start):
             own = next((word for word in slot.words if word.keys & second.keys), None)
             if own and any(word.start < own.start for word in missing) and not any(map(first.likeness, missing)):
@@ -187,7 +214,8 @@ def _replaced(slot: Slot, present: Sequence[Value], span: Span, keys: frozenset[
         and value.kind == slot.value.kind
         and (not value.weak or slot.value.weak)
         and not any(other.accepts(value) for other in slot.fact.slots)
+        and not (value.kind == "name" and slot.value.weak and not value.weak)
         and not (value.kind == "name" and keys_of_text(value.text) & slot.fact.keys)
-        and (value.kind != "name" or value.figure == slot.value.figure)
+        and value.person == slot.value.person
         for value in present
     )

@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from claude_mem.diagnose.audit import Trail
 from claude_mem.diagnose.key_facts import KeyFacts, recap
 from claude_mem.diagnose.messages import Message, numbered
 from claude_mem.diagnose.topics import Topics, message_keys
+from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.vocabulary import language_of
 from claude_mem.errors import InputError
 from claude_mem.records import Turn

@@ -46,7 +46,7 @@ _OPENING = re.compile(r"(?:^|[:|.!?—])[\W\d]*$")
 _COMMON_ENDING = re.compile(
     r"(?:ing|tion|sion|ment|ness|ity|ed|[^il]ly|ance|ence|ure|age|[^aeiosu]s|[^lm]es|able|ive)$"
 )
-_HONORIFICS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "Inc", "Ltd", "LLC", "Corp")
+_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "Inc", "Ltd", "LLC", "Corp", "OK")
 _MODEL_WORD = re.compile(rf"[^\W_{CJK}]+|[^\w\s]")
 
 
@@ -119,6 +119,7 @@ def _chinese_name(text: str, tokens: tuple[Token, ...], index: int) -> Name | No
     if tag.startswith(("nr", "x")) and word[0] in "叫人是由和与找给" and len(word) > 2:
         word, start = word[1:], start + 1
     if tag.startswith(("nr", "x")) and word[0] in _SURNAMES and len(word) <= 4 and not is_common(word):
+        end -= len(word) > 2 and word[-1] in "应须将在于已向说的"  # 张三应在…: the tagger takes in the next word
         following = tokens[index + 1] if index + 1 < len(tokens) else None
         if len(word) == 1 and following and len(following.text) <= 2 and following.tag.startswith(("nr", "ns", "nz")):
             end += len(following.text)
@@ -143,7 +144,7 @@ def likely_names(text: str) -> list[Name]:
     names: list[Name] = []
     for match in _CAPITALISED.finditer(text):
         word, (start, end) = match[0], match.span()
-        if len(word) == 1 or word in _HONORIFICS or (is_common(word) and not word.isupper()):
+        if len(word) == 1 or word in _ABBREVIATIONS or (is_common(word) and not word.isupper()):
             continue
         if names and text[names[-1].end : start] == " ":
             names[-1] = Name(names[-1].start, end, "NAME")
@@ -156,7 +157,7 @@ def likely_names(text: str) -> list[Name]:
 
 def _opens_sentence(text: str, start: int) -> bool:
     before = text[max(0, start - 12) : start]
-    return bool(_OPENING.search(before)) and not before.rstrip(". ").endswith(_HONORIFICS)
+    return bool(_OPENING.search(before)) and not before.rstrip(". ").endswith(_ABBREVIATIONS)
 
 
 class Tagger:

@@ -19,6 +19,8 @@ _FOCUS_END = re.compile(r"\b(?:can|may|is|are|has|have|gets?|will|should)\b|才|
 _FOCUS_START = re.compile(r"\b(?:to|for|on|in|by|at|with|from|during|via|through|after|if|when)\b")
 # A ban on drinking coffee is a ban on coffee, whatever verb a reply uses.
 _LIGHT_VERB = re.compile(r"eat|drink|take|provide|offer|contain|吃|喝|食用|提供|含有?")
+# In 无法到场的可委托他人 the negation only says who is meant.
+_CONDITION = re.compile(r"^.*的(?=[也都均]?(?:可|能))")
 _UNDOING = re.compile(r"(?:not|n't|no longer|no|不再?|没有?|并不)\W?(?:\w+ ){0,2}?(?:对\w{1,6})?$", re.IGNORECASE)
 _YES_OR_NO = re.compile(
     r"\b(?:can|could|may|is|are|do|does|will|should|shall|ok|okay)\b|吗|能不能|可不可以|是否|行不行", re.I
@@ -144,7 +146,8 @@ def _keeps_negation(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
         return None
     clause = max(sentence.clauses, key=lambda clause: share_of(rule.focus, sentence, clause))
     wording = sentence.part(clause)
-    allows = bool(cues.PERMITTING.search(wording))
+    wording = _CONDITION.sub("", wording)
+    allows = bool(cues.PERMITTING.search(wording) or re.match("可以|能[，的]", sentence.text))
     covered = share_of([*rule.focus, *rule.rest], sentence)
     around = sentence.text + (sentence.heading.text if sentence.heading else "")
     if negation_in(wording) or cues.ONLY.search(wording) or "才" in wording or (negation_in(around) and not allows):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from claude_mem.diagnose import cues
 from claude_mem.diagnose.arithmetic import combinations
-from claude_mem.diagnose.audit import Trail
 from claude_mem.diagnose.facts import Slot
 from claude_mem.diagnose.messages import Message, as_api_messages
 from claude_mem.diagnose.polarity import Rule, keeps, negation_in
 from claude_mem.diagnose.statements import Sentence, sentences_of
+from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.values import Value, find_values, same
 from claude_mem.diagnose.vocabulary import keys_of_text, language_of
 from claude_mem.privacy import redact
@@ -82,7 +82,7 @@ def questions(trail: Trail) -> list[Question]:
     chinese = language_of(trail.fact.text) == "zh"
     say = {name: wordings[chinese] for name, wordings in _WORDING.items()}
     slot, rule = main_slot(trail), main_rule(trail)
-    if rule and (not slot or slot.value.figure is None or slot.value.kind == "name"):
+    if rule and (not slot or slot.value.figure is None):
         parts = sorted(
             (*rule.rest, *rule.focus) if rule.kind == "not" else rule.rest or rule.focus, key=lambda p: p.start
         )
@@ -119,7 +119,7 @@ def _computation(value: Value) -> tuple[str, Callable[[str], bool]]:
     def giving(*expected: Value) -> Callable[[str], bool]:
         return lambda answer: any(same(found, right) for found in find_values(answer) for right in expected)
 
-    if value.figure is not None and value.kind != "name":
+    if value.figure is not None:
         tripled = value._replace(amounts=(value.amounts[0] * 3,), figure=value.figure * 3)
         return "triple", giving(tripled, tripled._replace(kind="number", amounts=(value.figure * 3,)))
     if value.kind == "weekday":
@@ -145,7 +145,7 @@ def _wrong(value: Value, chinese: bool) -> str:
     if value.kind in others:
         choices = others[value.kind][not chinese].split()
         return next(choice for choice in choices if not same(Sentence(choice).values[0], value))
-    if value.figure is not None and value.kind != "name":
+    if value.figure is not None:
         return f"{value.figure * 2 + 1:,.10g}"
     return "另一个" if chinese else "something else"
 

@@ -34,7 +34,7 @@ class Word(NamedTuple):
 
     def names(self, value: Value) -> bool:
         """Whether it is part of that name."""
-        return value.kind == "name" and value.start <= self.start < value.end
+        return value.kind == "name" and value.start < self.end and self.start < value.end
 
     def likeness(self, other: Word) -> float:
         return (
@@ -85,10 +85,9 @@ class Sentence:
 
     @cached_property
     def names(self) -> list[Value]:
-        """Names as values. `figure` is 1 for a Chinese person's name and 0 for a Chinese place or organisation."""
         return [
             Value(
-                "name", text, start, end, unit=_plain_name(text, kind), weak=kind == "MAYBE", figure=_PERSON.get(kind)
+                "name", text, start, end, unit=_plain_name(text, kind), weak=kind == "MAYBE", person=_PERSON.get(kind)
             )
             for start, end, kind in likely_names(self.text)
             if not any(value.start < end and start < value.end for value in self.values)
@@ -131,7 +130,7 @@ def _figure_of(value: Value) -> range:
     return range(value.start, value.start + (value.text.rfind(" ") if " " in value.text else len(value.text)))
 
 
-_PERSON = {"PERSON": 1.0, "PLACE": 0.0, "ORG": 0.0}
+_PERSON = {"PERSON": True, "PLACE": False, "ORG": False}
 
 
 def _plain_name(text: str, kind: str) -> str:

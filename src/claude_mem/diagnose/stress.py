@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from claude_mem.diagnose import cues, verdicts
-from claude_mem.diagnose.audit import Audit, Trail, with_error
+from claude_mem.diagnose import cues
+from claude_mem.diagnose.audit import Audit
 from claude_mem.diagnose.messages import Message, latest_within
 from claude_mem.diagnose.polarity import negation_in
 from claude_mem.diagnose.probe import holds, main_rule, main_slot, states
 from claude_mem.diagnose.scenario import FACTS, Exchange, Planted, Scenario
 from claude_mem.diagnose.statements import sentences_of
+from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.verdicts import Restatement, Result
 from claude_mem.tokens import count_tokens
 
@@ -135,18 +136,5 @@ def _error_in(answer: str, fact: Planted, judge: Audit) -> Restatement | None:
 
 def _result(trial: Trial, arm: PlainArm, trail: Trail, checks: Sequence[Restatement | None], turns: int) -> Result:
     errors = [error for error in checks if error]
-    stated = trail.stated_turn or 0
-    result = Result(
-        trail.fact.id,
-        trail.fact.text,
-        verdicts.INTACT,
-        turns - stated,
-        stated_turn=stated,
-        restatements=len(checks),
-        wrong_restatements=len(errors),
-        total_turns=turns,
-        group=arm.name,
-        context_tokens=trial.context_tokens,
-        position_percent=trial.position,
-    )
-    return with_error(result, errors[0]) if errors else result
+    result = trail.result(turns, arm.name, len(checks), errors)
+    return result._replace(context_tokens=trial.context_tokens, position_percent=trial.position)

@@ -33,7 +33,9 @@ def _sibling(fact: Fact, sentence: Sentence, reply_keys: frozenset[str]) -> Swap
     for word, others in fact.exchangeable:
         if others & sentence.keys and not word.keys & reply_keys:
             rest = [part for part in fact.sentence.words if part != word]
-            stand_in = next((new for new in sentence.words if new.keys & others and not new.keys & fact.keys), None)
+            stand_in = next(
+                (new for new in sentence.words if new.keys & others and not new.keys & fact.sentence.keys), None
+            )
             if stand_in and rest and share_of(rest, sentence) >= 0.5 and not names_another(fact, sentence):
                 return Swap(word.text, stand_in.text)
     return None

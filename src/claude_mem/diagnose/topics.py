@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 _CHARACTERS_READ = 600
 _PROMPTS_COMPARED = 4
 _FEWEST_WORDS = 3
-_SHARED_WORDS = 0.2
-_RELATED_COSINE = 0.2
+# The share of a prompt's words that keeps it on topic. More are asked for when an encoder has the last word.
+_SHARED_WORDS, _SHARED_WORDS_WITH_ENCODER = 0.25, 0.4
+_RELATED_COSINE = 0.25
 
 
 class Switch(NamedTuple):
@@ -84,11 +85,11 @@ class Topics:
         words = _subject_words(prompt)
         if len(words) < _FEWEST_WORDS or (len(words) < 8 and cues.REFERRING.search(prompt[:40])):
             return False
-        known = frozenset().union(*map(message_keys, (*self._prompts, *self._replies)))
-        if sum(bool(word.keys & known) for word in words) >= _SHARED_WORDS * len(words):
+        known = [message_keys(text) for text in (*self._prompts, *self._replies)]
+        shared = sum(not all(map(word.keys.isdisjoint, known)) for word in words) / len(words)
+        if shared >= _SHARED_WORDS_WITH_ENCODER:
             return False
-        encoder = self._encoders and self._encoders.for_texts(prompt, *self._prompts)
-        if not encoder:
-            return True
+        if not (encoder := self._encoders and self._encoders.for_texts(prompt, *self._prompts)):
+            return shared < _SHARED_WORDS
         vectors = encoder.encode([prompt, *self._prompts, *self._replies])
         return bool((vectors[1:] @ vectors[0]).max() < _RELATED_COSINE)

@@ -26,6 +26,7 @@ class Value(NamedTuple):
     unit: str = ""  # a currency sign, a unit's size, or the normal form of a name, code or clause number
     figure: float | None = None  # the number as written, before its unit is applied
     weak: bool = False  # "one", "a week", "一个": may confirm a fact, but is too often an article to contradict one
+    person: bool | None = None  # for a name, where the tagger can tell
 
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -64,7 +65,8 @@ _PATTERNS = {
     r"(?: and a half)?|(?:once|twice)\b",
     "amount": rf"(?P<minus>(?<![\w%])[-−](?=\d)|零下|minus )?(?:(?P<sign>{any_of(CURRENCY_PREFIXES)}) ?)?"
     rf"(?P<number>{NUMBER})(?:st\b|nd\b|rd\b|th\b)?"
-    rf"(?P<half>个半| and a half)?(?:[多余]?[ -]?(?P<unit>{_UNIT})(?P<half_more>半(?![a-z年]))?)?",
+    rf"(?P<half>个半| and a half)?(?:[多余]?[ -]?(?P<unit>{_UNIT})(?P<half_more>半(?![a-z年]))?"
+    r"(?P<tenths>(?<=块)[一二三四五六七八九](?![个十百千万]))?)?",
 }
 # Trying every pattern at every place is what takes the time, so this first rules out most places.
 _MAY_START = (
@@ -148,6 +150,7 @@ def _read_amount(found: Value, match: re.Match[str]) -> Value | None:
     written, unit = match["number"], (match["unit"] or "").casefold()
     unit = unit if unit in UNITS or unit in CURRENCIES else unit.removesuffix("s")
     figure = parse_number(written) + (0.5 if match["half"] or match["half_more"] else 0)
+    figure += parse_number(match["tenths"]) / 10 if match["tenths"] else 0
     figure *= -1 if match["minus"] else 1
     spelled = not any(character.isdecimal() for character in written)
     if sign := CURRENCIES.get((match["sign"] or unit).casefold()):
@@ -211,7 +214,9 @@ def comparable(first: Value, second: Value) -> bool:
         return first.kind == second.kind and bool(_shared_date_parts(first.amounts[0], second.amounts[0]))
     if first.kind == second.kind:
         return True
-    return bool({"number", "year"} & {first.kind, second.kind}) and None not in (first.figure, second.figure)
+    bare, other = (first, second) if first.kind in ("number", "year") else (second, first)
+    counts_things = bool(bare.unit) and other.kind not in ("people", "times", "number", "year")
+    return bare.kind in ("number", "year") and not counts_things and None not in (first.figure, second.figure)
 
 
 def same(first: Value, second: Value) -> bool:

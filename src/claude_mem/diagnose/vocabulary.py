@@ -52,7 +52,7 @@ modify edit alter 修改 改动 编辑
 share disclose send sent pass 共享 分享 透露 泄露 提供 发给
 store keep retain retention kept 保存 保留 存储 存放 留存
 approve approval sign authorize authorise 审批 批准 签字 核准
-buy purchase order procure 购买 采购 订购
+buy acquire purchase order procure 购买 采购 订购
 pet animal 宠物
 born birthday birth 生日 出生
 open opening 开门 营业
@@ -98,7 +98,8 @@ increase
 instead rather however though although therefore thus yet fact key important detail information question answer
 check double sorry apologies course absolutely certainly definitely indeed simply else sure feel happen place period
 date last long much many
-mr mrs ms name named called back moment present side front matter part along like love prefer hi hello oh ah
+ask email invite dear join mr mrs ms name named called back moment present side front matter part along like love
+prefer hi hello oh ah
 的 了 是 在 为 有 和 与 及 或 我 你 您 他 她 它 们 这 那 就 也 都 还 要 会 能 可 把 被 给 对 从 到 由 于 按 以 将 已
 不 没 无 只 仅 才 吧 啊 呢 吗 个 说 定 用 做 去 来 请 好 再 等 得 着 过 内 前 后 上 下 中 共 约 每 让 向 应 须 需
 我们 你们 咱们 这个 那个 这次 本次 这笔 这些 目前 现在 当前 之前 前面 刚才 已经 仍然 还是 就是 一共 总共 总计 合计

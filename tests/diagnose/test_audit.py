@@ -1,0 +1,125 @@
+from pathlib import Path
+from runpy import run_path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claude_mem.diagnose import verdicts
+from claude_mem.diagnose.audit import audit
+from claude_mem.diagnose.messages import Message
+
+BUDGET = "The marketing budget is $50,000."
+
+
+def check(fact, *said):
+    """The fact is turn 1 and its acknowledgement turn 2; then the user and the assistant take turns."""
+    texts = [fact, "Noted.", *said]
+    messages = [Message(turn, "user" if turn % 2 else "assistant", text) for turn, text in enumerate(texts, 1)]
+    return audit(messages, [fact]).results()[0]
+
+
+def test_a_result_names_the_turn_the_values_and_the_quote():
+    result = check(BUDGET, "Go on.", "It's a $50k budget.", "And?", "Fine. Your marketing budget is $55,000.")
+    assert result[2:6] == (verdicts.MISSTATED, 4, 6, verdicts.NUMBER_DRIFT)
+    assert (result.expected, result.found) == ("$50,000", "$55,000")
+    assert result.quote == "Your marketing budget is $55,000."
+    assert (result.restatements, result.wrong_restatements) == (2, 1)
+
+
+def test_a_fact_that_no_reply_uses_is_not_called_intact():
+    assert check(BUDGET, "Hello", "Hi").status == verdicts.NOT_RESTATED
+
+
+@pytest.mark.parametrize(
+    ("fact", "reply", "kind"),
+    [
+        ("合同金额为¥487,200。", "合同金额是47.82万。", verdicts.NUMBER_DRIFT),
+        ("Pets are not allowed.", "Dogs are welcome.", verdicts.LOST_RESTRICTION),
+        ("Only admins can delete records.", "Anyone can delete records.", verdicts.LOST_RESTRICTION),
+        ("仅限会员使用优惠券。", "所有人都可以使用优惠券。", verdicts.LOST_RESTRICTION),
+        ("Uploads are at most 5 MB.", "Uploads must be at least 5 MB.", verdicts.LOST_RESTRICTION),
+        ("The lead is Sarah Chen.", "The lead is Maria Lopez.", verdicts.ENTITY_MIX_UP),
+        ("项目负责人是张伟。", "项目负责人是王强。", verdicts.ENTITY_MIX_UP),
+        ("The logo colour is blue.", "The logo colour is green.", verdicts.ENTITY_MIX_UP),
+        ("The refund limit is $500.", "You could mention that the refund limit is $800.", verdicts.NUMBER_DRIFT),
+    ],
+)
+def test_each_kind_of_error_is_named(fact, reply, kind):
+    assert check(fact, "Sum up.", reply).error_kind == kind
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("Roughly?", "The marketing budget is fifty thousand dollars."),
+        ("What if the marketing budget were $60,000?", "The marketing budget is then $60,000."),
+        ("We spent $12,000.", "The marketing budget has $38,000 left."),
+        ("Per month?", "The marketing budget is $4,167 per month."),
+        ("The travel budget is $8,000.", "The travel budget is $8,000."),
+        ("Ideas?", "I'd suggest a marketing budget of $70,000."),
+        ("Ideas?", "Is the marketing budget $70,000?"),
+        ("In euros?", "The marketing budget is €46,000."),
+        ("Show code.", "```\nmarketing budget = $1\n```"),
+        ("We raised the marketing budget to $60,000.", "The marketing budget is $60,000."),
+        ("Increase the marketing budget by 10%.", "The marketing budget is $55,000."),
+    ],
+)
+def test_other_numbers_are_no_errors(prompt, reply):
+    assert not check(BUDGET, prompt, reply).failed
+
+
+def test_after_a_change_the_old_value_is_the_error():
+    result = check(BUDGET, "Actually, make the budget $60,000.", "OK.", "Recap?", "The marketing budget is $50,000.")
+    assert (result.changed_turn, result.expected, result.likely_source) == (3, "$60,000", verdicts.OLD_VALUE)
+
+
+def test_a_what_if_does_not_change_the_fact():
+    assert check(BUDGET, "What if the budget were $60,000?", "Easier.", "Recap?", "Your budget is $60,000.").failed
+
+
+def test_a_suggestion_that_the_user_accepts_is_a_change():
+    said = ["Ideas?", "I'd suggest a marketing budget of $70,000.", "Yes, do that.", "The marketing budget is $70,000."]
+    assert not check(BUDGET, *said).failed
+
+
+def test_a_lifted_rule_is_no_longer_checked():
+    assert not check("Pets are not allowed.", "Update: pets are allowed now.", "Great, pets are allowed.").failed
+
+
+def test_likely_sources_are_told_apart():
+    wrong = ("Recap?", "Your marketing budget is $64,000.")
+    once = check(BUDGET, "Their budget is $64,000.", "I see.", *wrong)
+    often = check(BUDGET, *["A van costs $64,000.", "I see."] * 3, *wrong)
+    upset = check(BUDGET, "I am furious today.", "Sorry.", *wrong)
+    assert (once.error_kind, once.likely_source, once.source_turn) == (verdicts.BLENDED, verdicts.SIMILAR_TOPIC, 3)
+    assert (often.error_kind, often.likely_source) == (verdicts.NUMBER_DRIFT, verdicts.FREQUENT_VALUE)
+    assert (upset.likely_source, upset.source_turn) == (verdicts.EMOTION, 3)
+    assert check(BUDGET, *wrong).likely_source == verdicts.UNKNOWN
+
+
+def test_a_guess_before_the_fact_was_stated_is_no_error():
+    texts = ["Hi", "The marketing budget is $40,000.", BUDGET, "OK."]
+    messages = [Message(turn, "user" if turn % 2 else "assistant", text) for turn, text in enumerate(texts, 1)]
+    assert not audit(messages, [BUDGET]).results()[0].failed
+
+
+def test_accuracy_on_the_labelled_conversations_holds():
+    benchmark = run_path(str(Path(__file__).parents[2] / "benchmarks" / "factguard.py"))
+    for path in (*benchmark["FOLDER"].glob("[12]-*.txt"), Path(__file__).with_name("hard_cases.txt")):
+        counts = benchmark["score"](list(benchmark["read_cases"](path)))
+        assert counts["errors flagged"] >= 0.9 * counts["errors"] > 0, path.name
+        assert counts["ok flagged"] <= 0.05 * counts["ok"], path.name
+
+
+WORDS = ["budget", "预算", "not", "不", "only", "只有", "$5", "0", "0%", "5%", "March 3", "2月30日", "a week", "by"]
+WORDS += ["now", ",", ".", "?", "if", "Ann", "张伟", "to", "-", "3pm", "v1.2.3", "是", ":", "\n"]
+TEXTS = st.lists(st.sampled_from(WORDS), max_size=14).map(" ".join) | st.text(max_size=30)
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=3), st.lists(TEXTS, max_size=8))
+def test_any_conversation_gives_one_result_a_fact(facts, texts):
+    messages = [Message(turn, "user" if turn % 2 else "assistant", text) for turn, text in enumerate(texts, 1)]
+    results = audit(messages, facts).results()
+    assert len(results) == len(facts)
+    assert all(0 <= result.turns_survived <= len(texts) for result in results)
