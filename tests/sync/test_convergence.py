@@ -23,7 +23,7 @@ class World:
         self.flaky = machine(port=proxy.port)
         self.steady = [machine(), machine()]
         self.machines = [self.flaky, *self.steady]
-        self.words = (f"w{number}x" for number in itertools.count())
+        self.words = (f"word{number}x" for number in itertools.count())
         self.texts = {}  # id -> every text written to it, in order
         self.overwritten = set()  # texts that somebody saw and then edited
         self.tags = {}  # id -> every set of tags given to it

@@ -1,5 +1,6 @@
 """Servers that are down, refuse, fall silent, commit out of order or lose data."""
 
+import itertools
 import subprocess
 import sys
 
@@ -183,3 +184,56 @@ def test_status_works_without_psycopg_and_sync_names_the_extra(machine):
     command = [sys.executable, "-c", script, laptop.project.root, laptop.vault.root]
 
     assert "`team` extra" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+KILLED_SYNC = """
+import itertools, os, sys
+from claude_mem import Memory
+
+memory, statements = Memory(*sys.argv[1:3], download=False), itertools.count()
+replica = memory.replica
+memory.vault.store.connection.set_trace_callback(
+    lambda sql: sql == "COMMIT" and next(statements) == int(sys.argv[3]) and os._exit(9)
+)
+replica.sync()
+"""
+
+
+def test_a_sync_that_dies_at_any_commit_loses_nothing(machine):
+    laptop, desktop = machine(), machine()
+    for commit in itertools.count():
+        laptop.add(f"laptop{commit}x", type="context")
+        desktop.add(f"desktop{commit}x", type="context")
+        sync(desktop)
+        command = [sys.executable, "-c", KILLED_SYNC, laptop.project.root, laptop.vault.root, str(commit)]
+        exit_code = subprocess.run(command).returncode
+        sync(laptop, desktop)
+
+        assert len(laptop.list()) == 2 * (commit + 1)
+        assert replicated_state(laptop) == replicated_state(desktop)
+        if exit_code != 9:
+            break
+    assert exit_code == 0
+    assert commit > 5
+
+
+@pytest.mark.parametrize("statement", [1, 2])
+def test_what_the_person_does_during_a_pull_or_a_push_is_kept(machine, proxy, server_text, statement):
+    laptop, desktop = machine(port=proxy.port), machine()
+    edited = laptop.add("Lint with ruff").id
+    sync(laptop, desktop)
+    desktop.pin(edited)
+    sync(desktop)
+    forgotten = laptop.add("The codeword is marmalade").id
+
+    def meanwhile(number):
+        if number == statement:
+            proxy.before_statement = lambda number: None
+            laptop.edit(edited, "Lint with flake8")
+            laptop.forget(forgotten)
+
+    proxy.before_statement = meanwhile
+    sync(laptop, laptop, desktop)
+
+    assert [(record.text, record.pinned) for record in desktop.list("all")] == [("Lint with flake8", True)]
+    assert "marmalade" not in server_text()

@@ -271,3 +271,51 @@ def test_an_application_users_store_never_syncs(machine):
         customer.add(RULE, scope="global")
         assert customer.replica.sync_if_due() is None
         assert customer.replica.status()["enabled"] is False
+
+
+def test_a_restored_backup_catches_up_and_still_sends_a_forget_that_was_waiting(pair, tmp_path, server_text):
+    laptop, desktop, memory_id = pair
+    backup = laptop.archive.backup(tmp_path / "backup.db")
+    later = laptop.add("The codeword is marmalade")
+    laptop.add("Deploy on Tuesdays")
+    sync(laptop, desktop)
+    laptop.forget(memory_id)
+    laptop.forget(later.id)
+    laptop.archive.restore(backup)
+    sync(laptop, desktop)
+
+    assert texts(laptop, "all") == texts(desktop, "all") == ["Deploy on Tuesdays"]
+    assert "ruff" not in server_text()
+    assert "marmalade" not in server_text()
+
+
+def test_machines_that_began_with_the_same_export_merge_it(machine, tmp_path):
+    laptop, desktop = machine(), machine()
+    memory_id = laptop.add(RULE).id
+    export = tmp_path / "export.jsonl"
+    export.write_text("\n".join(laptop.archive.export()), encoding="utf-8")
+    desktop.archive.import_paths([export])
+    desktop.pin(memory_id)
+    sync(laptop, desktop, laptop)
+
+    assert [(record.id, record.pinned) for record in laptop.list("all")] == [(memory_id, True)]
+    assert laptop.review() == []
+
+
+def test_a_deleted_project_does_not_come_back(pair, server_text):
+    laptop, desktop, _ = pair
+    laptop.archive.delete_project(laptop.project.id)
+    sync(laptop, desktop, laptop)
+
+    assert texts(laptop, "all") == texts(desktop, "all") == []
+    assert RULE not in server_text()
+
+
+def test_a_merged_project_travels_under_the_name_of_the_one_it_joined(machine):
+    laptop, desktop = machine(), machine()
+    laptop.for_name("ideas").add(RULE)
+    sync(laptop, desktop)
+    laptop.archive.merge_projects("ideas", laptop.project.id)
+    sync(laptop, desktop, laptop)
+
+    assert texts(laptop) == texts(desktop) == [RULE]

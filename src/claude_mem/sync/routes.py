@@ -88,4 +88,6 @@ class Routes:
         own = self.aliases[project_id]
         if known is None or self.find(known) != project_id:
             return own
-        return known + [alias for alias in own if alias not in known]
+        aliases = known + [alias for alias in own if alias not in known]
+        # The first alias that a machine knows decides, and a remote says more than a name.
+        return sorted(aliases, key=lambda alias: alias.startswith("name:"))
