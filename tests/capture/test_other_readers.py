@@ -121,7 +121,7 @@ def test_codex_still_knows_its_header_when_read_from_an_offset(tmp_path):
 
 def test_a_codex_subagent_says_nothing(tmp_path):
     [part] = codex.read(write(tmp_path / "a.jsonl", [codex_header(source={"subagent": {"other": "x"}}), *CODEX[1:]]))
-    assert not part.turns
+    assert (part.turns, part.skipped) == ([], {"transcripts of subagents": 1})
 
 
 def test_gemini_gives_each_rewritten_row_once_without_hook_text(tmp_path):

@@ -80,6 +80,11 @@ def test_nudges_facts_rules_permissions_and_pastes_are_not_goals(state_of, promp
     assert state == Handoff("Add a cache", "Added.")
 
 
+def test_a_summary_has_no_link_targets_code_or_lines_that_lead_into_code():
+    reply = "Filled out [SKILL.md](/a/b/SKILL.md).\nIt now looks like this:\n```\ncode\n```\nTests pass."
+    assert wording.summary_of(reply) == "Filled out SKILL.md. Tests pass."
+
+
 def test_pasted_text_stays_out_of_a_goal(state_of):
     pasted = '<pasted_content id="1">\nPASTED\n</pasted_content id="1">\nexplain this log\n```\nPASTED\n```\n> PASTED'
     assert state_of(Rows().user(pasted)).goal == "explain this log"

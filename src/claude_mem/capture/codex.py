@@ -46,12 +46,11 @@ class _Codex(Transcript):
         self.cwd = label(meta.get("cwd")) or None
         self.branch = label(mapping(meta.get("git")).get("branch")) or None
         self._unattended = meta.get("source") in ("exec", "mcp") or meta.get("originator") == "codex_exec"
-        self._subagent = "subagent" in mapping(meta.get("source"))
+        if "subagent" in mapping(meta.get("source")):
+            self.pass_over_subagent()
         self._last_said = ("", "", "")
 
     def take(self, row: Row) -> None:
-        if self._subagent:
-            return
         payload = mapping(row.get("payload"))
         self.stamp(row.get("timestamp"))
         if row.get("type") == "response_item":

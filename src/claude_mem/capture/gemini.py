@@ -49,7 +49,8 @@ class _Gemini(Transcript):
         header = next(iter(Lines(self.path)), {}) if self._document is None else self._document
         self.key = label(header.get("sessionId")) or self.key
         self.title = string(header.get("summary"))
-        self._subagent = header.get("kind") == "subagent"
+        if header.get("kind") == "subagent":
+            self.pass_over_subagent()
         self._seen: set[str] = set()
         marker = self.path.absolute().parent.parent / ".project_root"
         self.cwd = label(read_text(marker).strip()) or None if marker.is_file() else None
@@ -59,7 +60,7 @@ class _Gemini(Transcript):
 
     def take(self, row: Row) -> None:
         self.title = string(mapping(row.get("$set")).get("summary")) or self.title
-        if self._subagent or row.get("type") not in ("user", "gemini"):
+        if row.get("type") not in ("user", "gemini"):
             return
         self.stamp(row.get("timestamp"))
         uid = digest(f"{label(row.get('id')) or self.lines.start} {label(row.get('timestamp'))}")

@@ -38,6 +38,7 @@ class Transcript:
         self.branch: str | None = None
         self.title: str | None = None
         self.context_tokens: int | None = None
+        self.subagent = False
         self.at = 0.0
         self.waiting: dict[str, Waiting] = {}
         self._prompted_by: set[str] = set()
@@ -53,10 +54,15 @@ class Transcript:
     def parts(self) -> Iterator[Conversation]:
         """The last part may have no turns: it still carries the offset."""
         for row in self.rows():
-            self.take(row)
+            if not self.subagent:
+                self.take(row)
             if len(self._turns) >= PART_TURNS or self._characters >= PART_CHARACTERS:
                 yield self._part()
         yield self._part()
+
+    def pass_over_subagent(self) -> None:
+        self.subagent = True
+        self.lines.skipped["transcripts of subagents"] += 1
 
     def stamp(self, when: object) -> None:
         """A row without a time takes that of the row before it, or of the file."""

@@ -106,16 +106,13 @@ def _typed_lines(prompt: str) -> Iterator[str]:
     text = text[:_READ_CHARACTERS]
     while text.startswith("[Image #"):
         text = text.partition("]")[2].lstrip()
-    for line in filter(str.strip, _outside_fences(text)):
+    for line in filter(str.strip, "\n".join(text.split("```")[::2]).splitlines()):
         if line.startswith(_FOREIGN_OPENINGS):
             return
-        yield line
-        if long or line.rstrip().endswith((":", "：")):
+        typed, shell_prompt, _ = line.partition(" $ ")
+        yield typed.rstrip().rpartition(" ")[0] if shell_prompt else line
+        if long or shell_prompt or line.rstrip().endswith((":", "：")):
             return
-
-
-def _outside_fences(text: str) -> list[str]:
-    return "\n".join(text.split("```")[::2]).splitlines()
 
 
 def _sentences(text: str) -> list[str]:
@@ -161,11 +158,27 @@ def _kind(sentence: str) -> str:
     return REQUEST if chinese and any(word in sentence for word in _CHINESE_REQUESTS) else STATEMENT
 
 
+def _only_introduces(text: str) -> bool:
+    last = text.rstrip().rpartition("\n")[2]
+    return last.endswith((":", "：")) and ". " not in last and "。" not in last
+
+
+def _without_links(line: str) -> str:
+    pieces = line.split("](")
+    for place in range(len(pieces) - 1):
+        pieces[place] = "".join(pieces[place].rsplit("[", 1))
+        pieces[place + 1] = pieces[place + 1].partition(")")[2]
+    return "".join(pieces)
+
+
 def _prose(reply: str) -> list[str]:
     """The lines of a reply without code, tables and Markdown marks. A heading ends in a colon."""
     lines = []
-    for line in _outside_fences(reply):
-        plain = line.replace("**", "").strip().lstrip("#>-*•✅✓✔🎉🎯🚀 ").rstrip("🎉🚀✨ ")
+    parts = reply.split("```")[::2]
+    # A line that only introduces code says nothing without it.
+    parts[:-1] = [part.rstrip().rpartition("\n")[0] if _only_introduces(part) else part for part in parts[:-1]]
+    for line in "\n".join(parts).splitlines():
+        plain = _without_links(line).replace("**", "").strip().lstrip("#>-*•✅✓✔🎉🎯🚀 ").rstrip("🎉🚀✨ ")
         number, dot, rest = plain.partition(". ")
         plain = rest if dot and number.isdigit() else plain
         if any(map(str.isalnum, plain)) and not plain.startswith("|"):
