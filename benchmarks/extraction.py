@@ -65,7 +65,7 @@ def show_speed(prompts: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder that holds extraction/")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds extraction/")
     folder = parser.parse_args().data / "extraction"
     for name in [name for name in os.environ if name.startswith("CLAUDE_MEM_")]:
         del os.environ[name]

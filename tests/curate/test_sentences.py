@@ -17,6 +17,7 @@ from claude_mem.curate.sentences import is_make_believe, is_question, own_words,
         "TypeError: we always use tabs",
         "    # we always use tabs",
         "[Image #1]",
+        "\x1b[32mWe always use tabs.\x1b[0m",
     ],
 )
 def test_pasted_text_is_left_out_and_the_words_around_it_stay(foreign):

@@ -20,7 +20,8 @@ CUES = {
         r"现在(?:是|用|归|改|统一)",
     ),
     "henceforth": cue(
-        r"from now|going forward|moving forward|from here on|in (?:the )?future|next time|ever again|in general"
+        r"from now|going forward|moving forward|from here on|(?<!to )in (?:the )?future(?=.{8})|next time"
+        r"|ever again|in general"
         r"|generally|as a rule",
         r"以后|以後|今后|往后|从现在|从今|下次|一律|一概|原则上|凡是",
     ),
@@ -72,7 +73,7 @@ CUES = {
     "contrast": cue(r"instead of|rather than|, not|over", r"而不是|，不[用是要]|，别用"),
     "pointing": cue(
         r"^(?:[\w']+ ){0,3}(?:it|it's|them|those|these|there)|^(?:that|they|he|she)(?:'s|'re)?|above|below"
-        r"|(?:like|love|prefer) (?:that|the|how|your)|(?:that|this) one"
+        r"|(?:like|love|prefer) (?:that|the|how|your)|do that|(?:that|this) one"
         r"|this(?! (?:project|repo|codebase|team|machine|app|service|library))",
         r"^[^，]{0,8}(?:[这那這](?:个(?!项目|仓库|服务|系统)|個|段|里|些|行|样|条|篇|封|张|份|页|道|一)|它)",
     ),

@@ -21,7 +21,7 @@ __all__ = ["Finding", "detect"]
 
 CLEAR = 0.56
 LIKELY = 0.53
-LIKELY_IN_CHINESE = 0.37  # held-out Chinese sentences score lower, whatever their label
+LIKELY_IN_CHINESE = 0.37  # in a short prompt: held-out Chinese statements score lower than English ones
 STEP = 0.1  # what one piece of evidence outside the model adds to a threshold
 REACH = 0.25  # how far meaning usually moves a score at most
 
@@ -65,6 +65,7 @@ _MATERIAL_FOLLOWS = re.compile(
     r"|errors?|warnings?|output|logs?|shows?|failed|fails with):(?=\s)|(?:报错|错误|日志|输出|提示)(?:如下|是)?：",
     re.IGNORECASE,
 )
+_LABELLED = re.compile(r"(?!待办)[^，。：\n]{2,24}：|【")
 _FIGURE_OF_SPEECH = re.compile(r"remember,|in mind", re.IGNORECASE)
 _TO_DO = re.compile(r"to-?do\b|remind me (?:to|on|next|tomorrow)|待办|提醒我", re.IGNORECASE)
 _OWN_NAME = re.compile(r"(?i:(?:you can |just )?call me|my name(?: is|'s)|i go by) [A-Z]\w+(?: [A-Z]\w+)?[.!]?$")
@@ -88,13 +89,15 @@ def _findings(words: str, encoders: Encoders | None) -> list[Finding]:
     requested = requests_in(words)
     parts = sentences(_MATERIAL_FOLLOWS.split(words, maxsplit=1)[0])
     statements = list(_statements(parts, requested))
+    # A message under a sender's name or a title was written for someone else: doubt it as much as a longer prompt.
+    sentence_count = len(parts) + 2 * SHORT_PROMPT * bool(_LABELLED.match(without_filler(words)))
     if encoders is not None:
-        _add_meaning(statements, encoders, len(parts))
+        _add_meaning(statements, encoders, sentence_count)
     clear, likely = [], []
     for statement in statements:
-        if statement.asserted and _is_clear(statement.judgements[0], len(parts)):
+        if statement.asserted and _is_clear(statement.judgements[0], sentence_count):
             clear.append(finding(statement.text, statement.quote, "clear"))
-        elif (margin := max(_likely_margin(part, len(parts)) for part in statement.judgements)) >= 0:
+        elif (margin := max(_likely_margin(part, sentence_count) for part in statement.judgements)) >= 0:
             likely.append((margin, statement.text, statement.quote))
     guesses = [finding(text, quote, "likely") for _, text, quote in sorted(likely, reverse=True)[:MOST_LIKELY]]
     return [*(_weighed(request, words) for request in requested), *filter(None, clear + guesses)]
@@ -178,5 +181,6 @@ def _likely_margin(judged: Judgement, sentence_count: int) -> float:
     if (cues := judged.features.keys()).isdisjoint(_LASTING | _DIRECTIONS):
         # Bare facts abound in prompts that report a fault or describe code.
         steps += 0.6 * (sentence_count > 1) + (not cues.isdisjoint(_WORK_IN_HAND))
-    needed = (LIKELY_IN_CHINESE if CJK.search(judged.text) else LIKELY) + steps * STEP
+    short_chinese = sentence_count <= 2 * SHORT_PROMPT and CJK.search(judged.text)
+    needed = (LIKELY_IN_CHINESE if short_chinese else LIKELY) + steps * STEP
     return max(judged.scores.durable + STEP / 2, judged.scores.worth_a_look) - needed

@@ -43,7 +43,7 @@ _FOREIGN_TEXT_FOLLOWS = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FOREIGN_LINE = re.compile(
-    r"[+-](?: {3}|\t| ?//)"
+    r"[+-](?: {3}|\t| ?//)|.{0,80}\x1b\["
     r"|\s*(?:[>|│┃⎿⏺●❯➜✗✓✔✘×╭╰├└┌]|[$%] \S|//|/\*|===|@@ |diff --git|\+\+\+ "
     r"|--- \S|[{}]|\"[\w-]+\":"
     r"|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d|\[?\d\d:\d\d:\d\d|\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|TRACE|FAIL(?:ED)?"
