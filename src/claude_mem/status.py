@@ -55,7 +55,7 @@ def status(workspace: Workspace, everything: bool, problems: Sequence[str]) -> d
         from claude_mem.curate.llm_extract import spend
 
         report["llm"] = spend(workspace)
-    if settings.sync_url:
+    if workspace.vault.syncs:
         from claude_mem.sync.replica import Replica
 
         report["sync"] = Replica(workspace).status()

@@ -34,7 +34,7 @@ def maintain(workspace: Workspace, deadline: float, pause: Callable[[], object])
         markdown.refresh(workspace)
         backups.take_if_due(store)
     extract.extract_by_model(workspace)
-    if workspace.settings.sync_url:
+    if workspace.vault.syncs:
         from claude_mem.sync.replica import Replica
 
         Replica(workspace).sync_if_due()

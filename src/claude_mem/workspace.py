@@ -40,6 +40,10 @@ class Vault:
             _download_once(settings)
         return index
 
+    @property
+    def syncs(self) -> bool:
+        return self.user is None and bool(load_settings(self.root).sync_url)
+
     def close(self) -> None:
         if "index" in self.__dict__:
             self.__dict__.pop("index").close()

@@ -114,10 +114,11 @@ def test_desktop_needs_only_a_server_entry(home, tmp_path):
 
 def test_the_official_client_can_use_it(project):
     import anyio
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, stdio_client
 
     async def use():
-        async with Client(StdioServerParameters(command=COMMAND, args=["mcp"], env=dict(os.environ))) as client:
+        launch = StdioServerParameters(command=COMMAND, args=["mcp"], env=dict(os.environ))
+        async with Client(stdio_client(launch, sys.__stderr__)) as client:
             await client.call_tool("remember", {"text": "Lint with ruff"})
 
     anyio.run(use)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.claude_code import Client, model_texts
 from support.mock_api import MockApi, reply, text, tool_use
-from support.product import COMMAND, data, repository, run
+from support.product import COMMAND, Server, data, repository, run
 
 ROOT = Path(__file__).parents[2]
 BIN = ROOT / "tests" / "clients" / "node_modules" / ".bin"
@@ -106,8 +106,9 @@ def test_the_plugin_validates_works_alone_and_injects_once_beside_install(claude
     sent(claude, "Remember that we always deploy with the shipit script.", env=env)
     assert sent(claude, "hello", env=env).count("the shipit script") == 1
     run("install", "--yes")
-    both = sent(claude, "hello", env=env)
-    assert (both.count("the shipit script"), both.count("the user's long-term memory")) == (1, 1)
+    assert sent(claude, "hello", env=env).count("the shipit script") == 1
+    with Server(claude.project, arguments=["--plugin"]) as second_server:
+        assert second_server.request("tools/list")["tools"] == []
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -52,15 +52,15 @@ class _Trip:
 
     async def run(self) -> str | None:
         import anyio
-        from mcp import Client, StdioServerParameters
+        from mcp import Client, StdioServerParameters, stdio_client
 
         step = f"The server {self.server['command']} does not start"
         launch = StdioServerParameters(
             command=self.server["command"], args=list(self.server["args"]), env=self.env, cwd=self.scratch
         )
         try:
-            with anyio.fail_after(SECONDS):
-                async with Client(launch) as client:
+            with anyio.fail_after(SECONDS), open(os.devnull, "w", encoding="utf-8") as quiet:
+                async with Client(stdio_client(launch, quiet)) as client:
                     if not self.hooks:
                         step = "The server does not save"
                         await client.call_tool("remember", {"text": FACT})

@@ -14,6 +14,7 @@ INTRO = (
 )
 LEFT_OUT = "{} more memories were left out; search finds them."
 HANDOFF_SHARE = 0.3
+MOST_UNVERIFIED = 8  # another tool's imported notes would otherwise fill every briefing
 SESSIONS_TRIED = 4
 MISSES_TOLERATED = 12
 SMALLEST_ENTRY_TOKENS = 8
@@ -45,7 +46,10 @@ def briefing(workspace: Workspace, source: str = "startup", session: str | None 
         workspace, source, session, min(page.budget.tokens, int(settings.briefing_tokens * HANDOFF_SHARE))
     )
     handoff = handoff and page.budget.take_start(handoff)
-    page.fill([record for record in records if not record.pinned])
+    rest = [record for record in records if not record.pinned]
+    doubtful = [record for record in rest if not record.verified and not record.curated]
+    surplus = {record.id for record in doubtful[MOST_UNVERIFIED:]}
+    page.fill([record for record in rest if record.id not in surplus])
 
     left_out = total - len(page.shown)
     lines = [line for line in (opening, *page.lines(), handoff) if line]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from claude_mem import projects
 from claude_mem.curate.reconcile import MAX_CHARACTERS, Outcome, Proposal, propose
-from claude_mem.store import memories, tombstones
+from claude_mem.store import history, memories, tombstones
 from claude_mem.workspace import Vault, Workspace
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 BATCH = 64
 _UNREAD = (
-    "SELECT turns.id, project, key, unattended, at, text FROM turns INDEXED BY unread_turns "
+    f"SELECT turns.id, project, key, {history.UNATTENDED}, at, text FROM turns INDEXED BY unread_turns "
     "JOIN sessions ON sessions.id = session WHERE unread AND (?1 IS NULL OR project = ?1)"
 )
 

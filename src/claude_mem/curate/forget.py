@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+import shutil
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from claude_mem.search.terms import terms
 from claude_mem.store import backups, documents, history, memories, tombstones
 from claude_mem.workspace import Workspace
 
+ABANDONED_SECONDS = 300
 RESTATED_SHARE = 0.7  # of a memory's terms, in a sentence that says the same thing
 ECHOED_SHARE = 0.5  # the same, in what Claude said while it had the memory in view
 _IN_REACH = "(?1 IS NULL OR project = ?1)"
@@ -116,6 +119,10 @@ def wipe(workspace: Workspace) -> None:
     """Clear the traces of deleted rows from the Markdown files, the index, the backups and the free pages."""
     markdown.refresh(workspace, everywhere=True)
     backups.renew(workspace.store)
+    # A backup or restore that was killed leaves its scratch copy. A fresh one may still be in use.
+    for staged in workspace.vault.folder.glob("staging-*"):
+        if time.time() - staged.stat().st_mtime > ABANDONED_SECONDS:
+            shutil.rmtree(staged, ignore_errors=True)
     workspace.index.scrub()
     workspace.store.scrub()
 

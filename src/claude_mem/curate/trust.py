@@ -11,6 +11,7 @@ from claude_mem.curate.explicit import opens_with_request
 from claude_mem.curate.reconcile import Proposal
 from claude_mem.curate.relate import supports
 from claude_mem.curate.sentences import own_words
+from claude_mem.store import history
 from claude_mem.workspace import Workspace
 
 TURNS_SEARCHED = 300
@@ -40,7 +41,8 @@ def _said(workspace: Workspace, witness: Witness) -> Iterator[tuple[str, str | N
     for prompt in reversed(witness.prompts):
         yield prompt, witness.session, witness.unattended
     yield from workspace.store.all(
-        "SELECT text, key, unattended FROM turns JOIN sessions ON sessions.id = session WHERE role = 'user' "
+        f"SELECT text, key, {history.UNATTENDED} FROM turns JOIN sessions ON sessions.id = session "
+        "WHERE role = 'user' "
         "AND session IN (SELECT id FROM sessions WHERE project = ? ORDER BY active_at DESC LIMIT 20) "
         "ORDER BY turns.id DESC LIMIT ?",
         [workspace.project.id, TURNS_SEARCHED],

@@ -9,6 +9,8 @@ from typing import Any
 from claude_mem.records import Conversation, Session, Turn
 from claude_mem.store.database import Database
 
+# Whether a program sent a prompt: in an unattended run, or into a conversation that a person started.
+UNATTENDED = "(unattended OR detail LIKE '%unattended%') IS 1"
 _SESSIONS = f"SELECT {', '.join(Session._fields)} FROM sessions"
 _TURNS = (
     "SELECT uid, role, text, at, name, message_id, detail, turns.id, sessions.key "
