@@ -8,7 +8,7 @@ from math import log2
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from claude_mem.curate.classify import cue, plain
+from claude_mem.curate.classify import STANDING, cue, plain
 from claude_mem.curate.durability import Judgement
 from claude_mem.curate.explicit import requests_in
 from claude_mem.curate.findings import Finding, finding, without_filler, without_request
@@ -66,6 +66,12 @@ _MATERIAL_FOLLOWS = re.compile(
     re.IGNORECASE,
 )
 _LABELLED = re.compile(r"(?!待办)[^，。：\n]{2,24}：|【")
+# A permission, a slash command or a pointer to a file is for the task in hand, unless it says otherwise.
+_FOR_THIS_TASK = re.compile(
+    r"/[\w:-]+(?: |$)|(?:see|read|check|look at|have a look at) @|i (?:allow|authori[sz]e|permit) you|feel free to"
+    r"|you(?: have (?:my )?permission|(?:'re| are) allowed| may\b(?! not| never))|我?(?:允许|授权)你",
+    re.IGNORECASE,
+)
 _FIGURE_OF_SPEECH = re.compile(r"remember,|in mind", re.IGNORECASE)
 _TO_DO = re.compile(r"to-?do\b|remind me (?:to|on|next|tomorrow)|待办|提醒我", re.IGNORECASE)
 _OWN_NAME = re.compile(r"(?i:(?:you can |just )?call me|my name(?: is|'s)|i go by) [A-Z]\w+(?: [A-Z]\w+)?[.!]?$")
@@ -122,6 +128,8 @@ def _statements(parts: list[str], requested: list[Finding]) -> Iterator[_Stateme
         text = without_filler(without_request(sentence))
         if (rule := _RULE_FOLLOWS.search(mask_quotes(text))) and len(text) - rule.end() > len("going forward"):
             text = text[rule.end() :]
+        if _FOR_THIS_TASK.match(text) and not STANDING.search(plain(text)):
+            continue
         asserted = not is_question(text)
         clauses = _CLAUSE_BREAK.split(text)
         if not asserted:
