@@ -34,6 +34,8 @@ def write_results(path: Path, results: Iterable[Result]) -> None:
 def read_results(path: Path) -> list[Result]:
     results = []
     for line, row in read_csv(path, _REQUIRED):
+        if not row["status"] and row["fact_id"].lower() in ("total", "sum", "合计", "总计"):
+            continue
         where = f"line {line} of {path}"
         cells: dict[str, Any] = {name: row.get(name, "") for name in _TEXT_COLUMNS}
         for name in set(Result._fields) - set(_TEXT_COLUMNS):
@@ -42,7 +44,7 @@ def read_results(path: Path) -> list[Result]:
                     raise InputError(f"{name} on {where} is {text[:40]!r}: it must be a whole number, 0 or more")
                 cells[name] = int(re.sub(r"\D", "", number[1]))
         for name in ("status", "error_kind", "likely_source"):
-            cells[name] = "" if cells[name].lower() in _BLANK else cells[name].lower()
+            cells[name] = "" if cells[name].lower() in _BLANK else " ".join(cells[name].lower().split())
         if cells["status"] not in verdicts.STATUSES:
             raise InputError(f"status on {where} is {row['status'][:40]!r}: use one of {', '.join(verdicts.STATUSES)}")
         if "turns_survived" not in cells:
