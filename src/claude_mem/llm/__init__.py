@@ -7,7 +7,7 @@ import os
 from claude_mem.errors import ModelError
 from claude_mem.llm.anthropic_api import AnthropicProvider
 from claude_mem.llm.claude_cli import ClaudeCliProvider
-from claude_mem.llm.completion import Completion, PromptTooLongError, Provider, plain_text
+from claude_mem.llm.completion import Completion, PromptTooLongError, Provider, UnreadableAnswerError, plain_text
 from claude_mem.llm.openai_api import OpenAIProvider
 from claude_mem.settings import Settings
 
@@ -18,6 +18,7 @@ __all__ = [
     "OpenAIProvider",
     "PromptTooLongError",
     "Provider",
+    "UnreadableAnswerError",
     "plain_text",
     "provider",
 ]

@@ -103,7 +103,8 @@ class ClaudeCliProvider(Provider):
         text = str(result.get("result") or "")
         if result.get("is_error") or finished.returncode:
             raise failure(self.model, result.get("api_error_status"), text or str(result.get("subtype")), self._key)
-        return Completion(text, result.get("structured_output"), *claude_usage(result.get("usage") or {}))
+        data = result.get("structured_output")
+        return Completion(text, data if isinstance(data, dict) else None, *claude_usage(result.get("usage") or {}))
 
 
 def _one_prompt(messages: Sequence[Json]) -> str:

@@ -31,6 +31,14 @@ class Completion(NamedTuple):
     output_tokens: int
 
 
+class UnreadableAnswerError(ModelError):
+    """The model answered, and was paid for `completion`, but not with the JSON that was asked for."""
+
+    def __init__(self, message: str, completion: Completion) -> None:
+        super().__init__(message)
+        self.completion = completion
+
+
 class Provider(ABC):
     """A model behind one call. Messages and the system prompt are in the Anthropic shape."""
 
@@ -49,9 +57,8 @@ class Provider(ABC):
             # Servers that ignore the schema tend to put the object in a code fence.
             data, _ = json.JSONDecoder().raw_decode(completion.text, completion.text.index("{"))
         except (ValueError, RecursionError):
-            raise ModelError(
-                f"{self.model} gave no complete JSON answer in {max_tokens} tokens: use a model with structured output"
-            ) from None
+            cause = f"{self.model} gave no complete JSON answer in {max_tokens} tokens"
+            raise UnreadableAnswerError(f"{cause}: use a model with structured output", completion) from None
         return completion._replace(data=data)
 
     @abstractmethod

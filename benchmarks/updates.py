@@ -1,0 +1,96 @@
+"""What happens to a memory when a second statement is given to `Memory.add`, alone and among many other memories."""
+
+import argparse
+import itertools
+import os
+import statistics
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.extraction import read_rows, show
+from claude_mem import Memory
+from claude_mem.curate.relate import relate_all
+from claude_mem.search.encoders import Encoders, is_english
+from claude_mem.settings import Settings
+
+
+@contextmanager
+def empty_memory() -> Iterator[Memory]:
+    with tempfile.TemporaryDirectory() as scratch, Memory(scratch, Path(scratch, "store")) as memory:
+        yield memory
+
+
+def fate_of_first(row: dict) -> str:
+    with empty_memory() as memory:
+        first = memory.add(row["first"])
+        if memory.add(row["second"]).id == first.id:
+            return "merged"
+        after = memory.get(first.id)
+        return after.status if after.status != "active" else "conflict" if after.conflicts else "kept"
+
+
+def show_pairs(rows: list[dict], mistakes: bool) -> None:
+    fates: dict[str, Counter[str]] = defaultdict(Counter)
+    expected = {"replaces": "superseded", "same": "merged"}
+    for row in rows:
+        fate = fate_of_first(row)
+        fates[row["relation"]][fate] += 1
+        if mistakes and fate != expected.get(row["relation"], "kept"):
+            print(f"  {row['relation']} but {fate}: {row['first']} | {row['second']}")
+    others = fates["adds"] + fates["unrelated"]
+    show("replaces: superseded", fates["replaces"], ("superseded",), "at least", 0.6)
+    show("replaces: or a conflict", fates["replaces"], ("superseded", "conflict"), "at least", 0.9)
+    show("adds, unrelated: first fact lost", others, ("superseded", "retired"), "at most", 0.04)
+    print(f"  adds, unrelated: {dict(others)}; same: {dict(fates['same'])}")
+
+
+def show_crowds(projects: list[list[str]]) -> None:
+    """Each project's memories are all true at once, so every loss and every conflict is a false alarm."""
+    lost = disputed = 0
+    for texts in projects:
+        with empty_memory() as memory:
+            for text in texts:
+                memory.add(text)
+            active = memory.list()
+            lost += len(set(texts)) - len(active)
+            disputed += sum(bool(record.conflicts) for record in active)
+    print(
+        f"  {sum(map(len, projects))} compatible memories in {len(projects)} projects: {lost} lost, {disputed} in a conflict"
+    )
+
+
+def show_speed(texts: list[str]) -> None:
+    encoders = Encoders(Settings())
+    relate_all(["We use uv.", "我们用 uv。"], "We use pip.", encoders)
+
+    def cost(new: str, *olds: str) -> float:
+        started = time.process_time()
+        relate_all(olds, new, encoders)
+        return (time.process_time() - started) * 1000
+
+    for language, english in (("English", True), ("Chinese", False)):
+        chosen = [text for text in texts if is_english(text) == english]
+        sixes = [chosen[start : start + 6] for start in range(0, len(chosen) - 5, 6)]
+        first, again = (statistics.median(cost(*six) for six in sixes) for _ in range(2))
+        print(f"  five {language} pairs, median CPU ms: {first:.1f} for new texts, {again:.1f} for texts seen before")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds extraction/ and retrieval/")
+    parser.add_argument("--mistakes", action="store_true", help="list the pairs that went wrong")
+    options = parser.parse_args()
+    for name in [name for name in os.environ if name.startswith("CLAUDE_MEM_")]:
+        del os.environ[name]
+    projects = [row["memories"] for row in read_rows(options.data / "retrieval" / "recall.jsonl")]
+    show_speed(list(itertools.chain(*projects)))
+    show_pairs(read_rows(options.data / "extraction" / "updates.jsonl"), options.mistakes)
+    show_crowds(projects)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The parts of the judgement in `curate.relate`: vocabulary, parsing, comparison and the trained model."""

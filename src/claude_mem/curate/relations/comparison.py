@@ -1,0 +1,321 @@
+"""Lines two statements up: what they share, where they differ, and what one denies of the other."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from rapidfuzz.distance import LCSseq
+
+from claude_mem.curate.relations.statement import Statement, Word
+from claude_mem.search.encoders import is_english
+
+_NEW_CUES = ("change", "now", "addition", "exception", "doubt", "again", "only", "not", "ended", "banned", "permitted")
+_SHARED_CUES = ("event", "self", "choice", "is")
+# A person or a project commonly has several of these at once.
+_PLURAL_GROUPS = ("language", "tongue", "file-format", "payment", "linter", "browser", "order", "bound", "weekday")
+_FRAME_CUES = frozenset(("is", "verb", "link", "setting", "towards"))
+_UNIT_FAMILIES = ({"ms", "second", "minute", "hour", "day", "week", "month", "year"}, {"kb", "mb", "gb", "tb"})
+
+
+def weight(words: Iterable[Word]) -> float:
+    return sum({word.key: word.weight for word in words}.values())
+
+
+class Side:
+    """One statement, seen against the other."""
+
+    def __init__(self, statement: Statement, other: Statement) -> None:
+        self.statement = statement
+        self.words = statement.words
+        keys = other.keys
+        self.own = [word for word in self.words if word.key not in keys]
+        self.shared = [word for word in self.words if word.key in keys]
+        self.values = [word for word in self.words if word.is_value]
+        self.topic = [word for word in self.words if not word.is_value]
+        self.subject = [word for word in self.words if word.role == "subject"]
+        # "The database is MySQL" says no more about its topic than "We use MySQL".
+        implied = {word.group for word in other.words if word.is_value}
+        self.own_topic = [word for word in self.own if not word.is_value and word.key not in implied]
+        self.own_values = [word for word in self.own if word.is_value]
+        self.own_subject = [word for word in self.own if word.role == "subject" and word.key not in implied]
+        self.own_scope = [word for word in self.own_topic if word.role]
+        self.own_parts = [word for word in self.own if word.kind == "part"]
+        refused = other.denied & statement.affirmed
+        self.refused = [word for word in self.words if word.key in refused]
+
+    def share(self, some: Sequence[Word], of: Sequence[Word]) -> float:
+        return weight(some) / weight(of) if of else 0.0
+
+    def features(self) -> list[float]:
+        sizes = (self.words, self.own, self.own_topic, self.own_values, self.own_subject, self.own_scope, self.subject)
+        return [
+            *(min(weight(words), 6) ** 0.5 for words in sizes),
+            self.share(self.shared, self.words),
+            self.share(self.own_topic, self.topic),
+            self.share(self.own_values, self.values),
+            self.share(self.own_subject, self.subject),
+            self.share(self.refused, self.words),
+            self.share([word for word in self.refused if word.is_value], self.values),
+            bool(self.refused),
+            bool(self.own_parts),
+            bool(self.statement.denied),
+            any(word.denied for word in self.own),
+            any(word.kind == "number" for word in self.own),
+            any(word.is_value for word in self.own_subject),
+            any(word.role == "setting" for word in self.own_topic),
+            any(word.group == "measure" for word in self.own_topic),
+            any(word.kind == "word" and word.key == word.group for word in self.own_topic),
+        ]
+
+
+class Comparison:
+    def __init__(self, old: Statement, new: Statement) -> None:
+        self.asides = _asides(old, new)
+        new = new.without(self.asides)
+        self.old, self.new = Side(old, new), Side(new, old)
+        self.translated = is_english(old.text) != is_english(new.text)
+
+    @cached_property
+    def rival_pairs(self) -> list[tuple[Word, Word]]:
+        """Each old value that the new statement drops or denies, with one of its kind that it offers instead."""
+        offered = [word for word in self.new.own_values if not word.denied]
+        dropped = (word for word in (*self.old.own_values, *self.old.refused) if word.is_value and not word.denied)
+        return [(word, other) for word in dropped for other in offered if _same_slot(word, other)]
+
+    @cached_property
+    def rivals(self) -> list[Word]:
+        return [word for word, _ in self.rival_pairs]
+
+    @cached_property
+    def edits(self) -> list[tuple[Sequence[Word], Sequence[Word]]]:
+        """The runs of words that differ, as (old, new)."""
+        old, new = self.old.words, self.new.words
+        matcher = SequenceMatcher(None, [word.key for word in old], [word.key for word in new], autojunk=False)
+        return [(old[a:b], new[c:d]) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
+
+    @cached_property
+    def order_kept(self) -> float:
+        """The share of the old wording, small words and all, that the new one repeats in order."""
+        old, new = (side.statement.text.lower() for side in (self.old, self.new))
+        return LCSseq.normalized_similarity(*((old.split(), new.split()) if old.isascii() else (old, new)))
+
+    @property
+    def swaps_one_word(self) -> bool:
+        """One word put for another is as likely its opposite as its synonym, and no encoder tells which."""
+        if self.translated or len(self.edits) != 1:
+            return False
+        return all(0 < weight(words) <= 1 for words in self.edits[0]) and bool(
+            self.new.own_topic and self.old.own_topic
+        )
+
+    @property
+    def flipped(self) -> bool:
+        return bool(self.old.refused or self.new.refused)
+
+    @property
+    def reordered(self) -> bool:
+        """The same words in another order that matters: "Ana reports to Bo", or "lint before tests"."""
+        old, new = ([word.key for word in side.shared] for side in (self.old, self.new))
+        if old == new or self.translated:
+            return False
+        # Two words that trade places around a third have traded roles.
+        moved = [index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other]
+        traded = (
+            len(old) == len(new)
+            and len(moved) == 2
+            and (moved[1] - moved[0] > 1 or self._of_a_kind(old[moved[0]], old[moved[1]]))
+        )
+        equates = (
+            "is" in self.old.statement.cues and len(old) <= 3 and not any(w.role == "setting" for w in self.old.words)
+        )
+        if (traded and not equates) or any(word.group == "order" for word in self.old.words):
+            return True
+        return _order_of_rivals(self.old.words) != _order_of_rivals(self.new.words)
+
+    def _of_a_kind(self, *keys: str) -> bool:
+        groups = {(word.kind, word.group) for word in self.old.words if word.key in keys}
+        return len(groups) == 1 and groups.pop()[1] != ""
+
+    @property
+    def about_ownership(self) -> bool:
+        return any(word.key == "own" for word in self.old.shared)
+
+    @property
+    def different_things(self) -> bool:
+        """Both pick one thing out of a series, and not the same: "service 12" and "service 13"."""
+        old, new = ([word for word in side.own if word.label] for side in (self.old, self.new))
+        closing = new == [self.new.words[-1]] and not any(word.role for word in (*old, *new))
+        corrects = closing and self.new.statement.announces_change  # "the ticket is number 42 now"
+        same_series = any(one.beside[0] == other.beside[0] for one in old for other in new)
+        return bool(old and new) and (same_series or self.order_kept >= 0.5) and not corrects
+
+    @cached_property
+    def different_subjects(self) -> bool:
+        """ "The alpha cluster" and "the beta cluster", or "UI tests" and "API tests"."""
+        if self.old.refused:
+            return False
+        if {word.group for word in self.old.own_parts if word.role} & {w.group for w in self.new.own_parts if w.role}:
+            return True
+        if any(word.group == "relative" for word in self.new.own_subject) and not self.new.statement.denied:
+            return True
+        named = all(any(w.kind == "name" and not w.group for w in side.own_subject) for side in (self.old, self.new))
+        if named and not self.about_ownership:
+            return True
+        return self.different_modifiers and (self.order_kept >= 0.5 or self.opens_differently)
+
+    @property
+    def opens_differently(self) -> bool:
+        return all(side.subject[:1] == side.own_subject[:1] for side in (self.old, self.new)) and (
+            self.old.subject[-1].key == self.new.subject[-1].key
+        )
+
+    @property
+    def different_modifiers(self) -> bool:
+        same_head = {word.key for word in self.old.subject} & {word.key for word in self.new.subject}
+        old, new = (
+            [w for w in side.own_subject if w.kind != "choice" and w.kind != "number"] for side in (self.old, self.new)
+        )
+        return bool(same_head and not self.translated and weight(old) >= 0.5 and weight(new) >= 0.5)
+
+    @property
+    def contradicts(self) -> bool:
+        """Most of what one denies, the other affirms: "never use npm" does not contradict "never run npm as root"."""
+        sides = ((self.old, self.new), (self.new, self.old))
+        return any(other.share(side.refused, [w for w in other.words if w.denied]) > 0.5 for side, other in sides)
+
+    @property
+    def anchored(self) -> bool:
+        """Something beyond the wording ties the two to one slot."""
+        shares_topic = any(not word.is_value for word in self.old.shared) or self.old.shared and self.rivals
+        return bool(shares_topic or not self.new.own_topic or any(word.group for word in self.rivals))
+
+    @property
+    def narrows(self) -> bool:
+        """The new statement holds only somewhere: "tabs in Makefiles" beside "indent with spaces"."""
+        old, new = ([word for word in side.own_topic if word.role == "setting"] for side in (self.old, self.new))
+        return bool(new and not old)
+
+    @property
+    def shifts_subject(self) -> bool:
+        """More than one value differs, or one side names a subject that the other does not."""
+        slots = {word.group for word in self.rivals if word.kind == "name"} - {"month"}
+        named = [word for word in self.old.own_subject if word.kind in ("name", "part") and word not in self.rivals]
+        return len(slots) > 1 or bool(named) or any(word.role for word in self.new.own_parts)
+
+    @property
+    def leaves_other_facts(self) -> bool:
+        """The old statement has a clause with a known value on which the new one is silent."""
+        if len({word.clause for word in self.old.values}) < 2:
+            return False
+        touched = {word.clause for word in (*self.rivals, *self.old.shared)}
+        return any(w.clause not in touched and not w.denied and w.group and w.kind == "name" for w in self.old.values)
+
+    def features(self) -> list[float]:
+        old, new = self.old, self.new
+        rival_kinds = {(word.kind, bool(word.group)) for word in self.rivals}
+        swaps = [(before, after) for before, after in self.edits if before and after]
+        one_swap = len(self.edits) == len(swaps) == 1
+        groups = [{word.group for word in side.own_values if word.kind != "number"} - {""} for side in (old, new)]
+        digits = [
+            [len(word.key.partition(".")[0]) for word in side.own if word.kind == "number"] for side in (old, new)
+        ]
+        return [
+            *old.features(),
+            *new.features(),
+            *(cue in new.statement.cues for cue in _NEW_CUES),
+            *(cue in side.statement.cues for cue in _SHARED_CUES for side in (old, new)),
+            *((kind, known) in rival_kinds for kind in ("name", "number") for known in (True, False)),
+            ("choice", True) in rival_kinds,
+            bool(self.rivals),
+            bool(self.rivals) and not new.own_topic,
+            bool(self.rivals) and not new.own_scope and not new.own_subject,
+            any(word.group in _PLURAL_GROUPS for word in self.rivals),
+            any(word.role == "subject" for word in self.rivals),
+            bool(groups[0] and groups[1] and not groups[0] & groups[1]),
+            bool(groups[0] & new.statement.keys or groups[1] & old.statement.keys),
+            bool({word.group for word in old.own_parts} & {word.group for word in new.own_parts}),
+            min(weight(old.own_subject), weight(new.own_subject), 1),
+            min(weight(old.own_scope), weight(new.own_scope), 1),
+            min(weight(old.own_topic), weight(new.own_topic), 2),
+            min(weight(word for word in old.shared if not word.is_value), 3),
+            any(word.role == "subject" for word in old.shared) and any(word.role == "subject" for word in new.shared),
+            any(word.is_value for word in old.shared),
+            any(word.group == "measure" or word.key == word.group for word in old.shared),
+            bool(old.statement.denied & new.statement.denied),
+            min(len(self.edits), 3),
+            one_swap,
+            one_swap and swaps[0][0][0] == old.words[0],
+            one_swap and swaps[0][0][-1] == old.words[-1],
+            any(word.group == "several" for word in old.shared),
+            any(word.group == "several" for word in (*old.own, *new.own)),
+            ("self" in old.statement.cues) != ("self" in new.statement.cues),
+            bool(old.own_values and new.own_values) and not self.rivals,
+            min(min((abs(a - b) for a in digits[0] for b in digits[1]), default=0), 3),
+            bool(self.rivals) and all(word.group in {other.group for other in new.own_values} for word in self.rivals),
+            all(any(word.kind == "name" for word in side.own_values) for side in (old, new)) and not all(groups),
+            bool(self.rivals) and new.statement.announces_change,
+            bool(self.rivals) and new.statement.announces_change and not new.own_subject,
+            bool(self.asides),
+            # A sibling fact copies the sentence and swaps its subject; a correction is worded afresh.
+            bool(swaps)
+            and any(w.role == "subject" and not w.is_value for w in swaps[0][1])
+            and swaps[0] == self.edits[0],
+            bool(self.edits) and not self.edits[0][0] and self.edits[0][1][0] == new.words[0],
+            self.order_kept,
+            len(new.statement.cues & old.statement.cues & _FRAME_CUES)
+            - len((new.statement.cues ^ old.statement.cues) & _FRAME_CUES),
+            bool(self.rivals) and min(weight(word for word in old.shared if not word.is_value), 3),
+            self.different_subjects,
+            self.different_modifiers,
+            *(any(one.beside[end] == other.beside[end] != "" for one, other in self.rival_pairs) for end in (0, 1)),
+            any(one.kind == "number" and one.group == other.group != "" for one, other in self.rival_pairs),
+            any(one.kind == "number" and bool(one.group) != bool(other.group) for one, other in self.rival_pairs),
+            *(bool(side.topic) and side.topic[0] in side.shared for side in (old, new)),
+            *(bool(side.topic) and side.topic[-1] in side.shared for side in (old, new)),
+            min(len(_phrases(old.topic) & _phrases(new.topic)), 4) ** 0.5,
+            bool(self.rivals) and bool(_phrases(old.topic) & _phrases(new.topic)) and self.order_kept < 0.5,
+            self.flipped and not old.own_topic,
+            bool(old.statement.denied) != bool(new.statement.denied)
+            and "permitted" in old.statement.cues | new.statement.cues,
+            self.narrows,
+            self.contradicts,
+            self.shifts_subject,
+            bool(new.subject) and not old.subject,
+            self.about_ownership,
+            self.translated,
+            is_english(new.statement.text),
+        ]
+
+
+def _asides(old: Statement, new: Statement) -> set[int]:
+    """The new statement's clauses that have nothing to do with the old, such as the reason for a change."""
+    keys, bearing = old.keys, Counter[int]()
+    for word in new.words:
+        bearing[word.clause] += int(2 * word.weight) * (word.key in keys or word.is_value)
+    return (
+        {clause for clause, score in bearing.items() if score < 2} if max(bearing.values(), default=0) >= 2 else set()
+    )
+
+
+def _phrases(words: Sequence[Word]) -> set[str]:
+    """Whole words, and pairs of characters: one Chinese character is shared by chance too often."""
+    pairs = {word.key + word.beside[1] for word in words if word.kind == "character" and len(word.beside[1]) == 1}
+    return pairs | {word.key for word in words if word.kind != "character" and word.group != "unit"}
+
+
+def _same_slot(one: Word, other: Word) -> bool:
+    if one.kind != "number" or other.kind != "number":
+        return (one.kind, one.group) == (other.kind, other.group)
+    if (one.key.count(".") == 3) != (other.key.count(".") == 3):  # only an address corrects an address
+        return False
+    units = {one.group, other.group} - {""}
+    return len(units) < 2 or any(units <= family for family in _UNIT_FAMILIES)
+
+
+def _order_of_rivals(words: Sequence[Word]) -> list[str]:
+    """Keys of the values that have one of their own kind beside them, so that their order can matter."""
+    values = [word for word in words if word.is_value and word.kind != "choice"]
+    return [word.key for word in values if any(word.key != other.key and _same_slot(word, other) for other in values)]

@@ -1,0 +1,178 @@
+"""Trains the network behind `curate.relate` on the model-written pairs in this folder.
+
+python training/relations/train.py            writes the weights into the package
+python training/relations/train.py --check    cross-validates by line instead; --mistakes lists the errors
+"""
+
+from __future__ import annotations
+
+import argparse
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from claude_mem.curate.relate import decide
+from claude_mem.curate.relations import model
+from claude_mem.curate.relations.comparison import Comparison
+from claude_mem.curate.relations.statement import parse
+from claude_mem.search.encoders import Encoder, Encoders, is_english
+from claude_mem.settings import Settings
+
+CLASSES = "SRAU"  # in the order of model.Odds
+NETWORKS = 4
+FOLDS = 5
+GRAB_BAGS = ("facts", "mixed", "todo", "diary")  # topics whose lines can clash with any other's
+ASIDES = {
+    True: (", it keeps things simple", ", the boss insists", ", learned that the hard way", " because it is cheaper"),
+    False: ("，这样省事", "，老板要求的", "，吃过亏", "，大家都同意了"),
+}
+
+
+class Pair(NamedTuple):
+    old: str
+    new: str
+    label: str
+    line: int
+    source: str
+    weight: float = 1.0
+
+
+class Line(NamedTuple):
+    topic: str
+    style: str
+    old: str
+    news: list[tuple[str, str]]
+
+
+def read_lines() -> Iterator[Line]:
+    for path in sorted(Path(__file__).parent.glob("*.txt")):
+        for row in path.read_text(encoding="utf-8").splitlines():
+            if row and not row.startswith("#"):
+                topic, old, *news = row.split(" | ")
+                yield Line(
+                    topic, "chatty" if "chat" in path.stem else "plain", old, [(new[0], new[2:]) for new in news]
+                )
+
+
+def pairs_of(line: Line, number: int) -> Iterator[Pair]:
+    """The written pairs, and those that follow from them."""
+    random = Random(line.old)
+    repeats = [text for label, text in line.news if label == "S"]
+    corrections = [text for label, text in line.news if label == "R" and not parse(text).denied]
+    for label, new in line.news:
+        yield Pair(line.old, new, label, number, line.style)
+        yield from (Pair(old, new, label, number, "derived", 0.6) for old in repeats if old != new)
+        if label in "SU" or (label == "A" and not parse(new).cues & {"addition", "exception", "doubt"}):
+            yield Pair(new, line.old, label, number, "derived", 0.5)
+        if label in "AU" and len(parse(new).clause_cues) == 1 and random.random() < 0.5:
+            # People give reasons for additions too, so a reason must not read as a correction.
+            yield Pair(line.old, new + random.choice(ASIDES[is_english(new)]), label, number, "derived", 0.4)
+        if label in "AU":
+            # A cue for change does not reach a neighbouring subject.
+            crossed = (Pair(new, text, label, number, "derived", 0.3) for text in corrections[:2])
+            yield from filter(surely_apart, crossed)
+    for text in corrections:
+        yield Pair(text, line.old, "R", number, "derived", 0.3)
+
+
+def look_alikes(lines: list[Line], encoder: Encoder) -> Iterator[Pair]:
+    """Each statement with the nearest ones on other topics, as a search over many memories would pair them."""
+    kept = [(number, line) for number, line in enumerate(lines) if line.topic not in GRAB_BAGS]
+    olds = encoder.encode([line.old for _, line in kept])
+    for number, line in kept:
+        other_topic = np.array([other.topic != line.topic for _, other in kept])
+        for text in (line.old, *(text for label, text in line.news if label in "RS")):
+            nearest = np.argsort(-(olds @ encoder.encode([text])[0]) * other_topic)[:3]
+            found = (Pair(kept[index][1].old, text, "U", number, "look-alike", 0.4) for index in nearest)
+            yield from filter(surely_apart, found)
+
+
+def surely_apart(pair: Pair) -> bool:
+    """Nobody labelled this pair, and a statement with no subject of its own ("we switched to uv") may well apply."""
+    comparison = Comparison(parse(pair.old), parse(pair.new))
+    touches = comparison.rivals or any(word.is_value for word in comparison.old.shared)
+    return bool(comparison.new.own_topic) or not touches
+
+
+def fit(inputs: np.ndarray, pairs: list[Pair]) -> list[np.ndarray]:
+    """Several networks side by side as one, with the scaling of the inputs folded in."""
+    # An unsure pair counts half as a correction and half as an addition.
+    rows = [
+        (i, CLASSES.index(c), p.weight / len(cs))
+        for i, p in enumerate(pairs)
+        for cs in [p.label.replace("C", "RA")]
+        for c in cs
+    ]
+    index, labels, weights = map(np.array, zip(*rows, strict=True))
+    mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 0.3)
+    spread[-1] = inputs[:, -1].std()  # the cosine, which varies less than the flags do
+    scaled = ((inputs - mean) / spread)[index]
+    networks = [
+        MLPClassifier((32,), alpha=0.8, learning_rate_init=0.003, max_iter=40, random_state=seed).fit(
+            scaled, labels, sample_weight=weights
+        )
+        for seed in range(NETWORKS)
+    ]
+    hidden = np.hstack([network.coefs_[0] for network in networks]) / spread[:, None]
+    return [
+        hidden,
+        np.hstack([network.intercepts_[0] for network in networks]) - mean @ hidden,
+        np.vstack([network.coefs_[1] for network in networks]) / NETWORKS,
+        np.mean([network.intercepts_[1] for network in networks], axis=0),
+    ]
+
+
+def cross_validate(inputs: np.ndarray, pairs: list[Pair], comparisons: list[Comparison], mistakes: bool) -> None:
+    folds = np.array([pair.line % FOLDS for pair in pairs])
+    odds = np.zeros((len(pairs), len(CLASSES)))
+    for fold in range(FOLDS):
+        layers = fit(inputs[folds != fold], [pair for pair in pairs if pair.line % FOLDS != fold])
+        odds[folds == fold] = model.forward(inputs[folds == fold], *layers)
+    counts: dict[str, Counter[str]] = {}
+    for pair, comparison, row in zip(pairs, comparisons, odds, strict=True):
+        if pair.source != "derived":
+            verdict = decide(comparison, lambda _, row=row: model.Odds(*row))
+            counts.setdefault(f"{pair.source} {pair.label}", Counter())[verdict] += 1
+            right = {"R": ("replaces", "conflict"), "S": ("same",), "C": ("conflict", "adds")}
+            if mistakes and verdict not in right.get(pair.label, ("adds", "unrelated")):
+                print(f"{pair.label} {verdict} {row[0]:.2f} {row[1]:.2f}  {pair.old} | {pair.new}")
+    for name, verdicts in sorted(counts.items()):
+        shares = (f"{verdict} {count / verdicts.total():.1%}" for verdict, count in verdicts.most_common())
+        print(f"  {name} ({verdicts.total()}): {', '.join(shares)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--mistakes", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the regularisation
+    encoders = Encoders(Settings())
+    encoders.download()
+    lines = list(read_lines())
+    every = [pair for number, line in enumerate(lines) for pair in pairs_of(line, number)]
+    every += look_alikes(lines, encoders.multilingual)
+    weights = {}
+    for encoder in (None, encoders.english, encoders.multilingual):
+        pairs = [p for p in every if encoder is not encoders.english or (is_english(p.old) and is_english(p.new))]
+        comparisons = [Comparison(parse(pair.old), parse(pair.new)) for pair in pairs]
+        inputs = np.array([model.features(comparison, encoder) for comparison in comparisons], np.float32)
+        print(f"{model.variant_of(encoder)}: {len(pairs)} pairs")
+        if options.check or options.mistakes:
+            cross_validate(inputs, pairs, comparisons, options.mistakes)
+        else:
+            for name, layer in zip(model.LAYERS, fit(inputs, pairs), strict=True):
+                weights[f"{model.variant_of(encoder)}.{name}"] = layer.astype(np.float16)
+    if weights:
+        np.savez_compressed(Path(model.__file__).with_name(model.WEIGHTS), **weights)
+
+
+if __name__ == "__main__":
+    main()
