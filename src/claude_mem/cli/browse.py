@@ -30,6 +30,7 @@ def _marks(record: Record, gone: list[str]) -> str:
         record.status: record.status != "active",
         "pinned": record.pinned,
         record.scope: record.scope != "project",
+        f"from {record.author}": record.author,
         "unverified": not record.verified and not record.curated,
         "conflict": record.conflicts,
         "file gone": gone,

@@ -53,9 +53,13 @@ def _as_json(item: ReviewItem) -> dict[str, object]:
     return records.as_json(item.record) | {"kind": item.kind, "others": others, "lost_text": item.lost_text}
 
 
+def _signed(record: records.Record) -> str:
+    return f"{record.text} (from {record.author})" if record.author else record.text
+
+
 def _rows(item: ReviewItem) -> list[tuple[str, str, str, str]]:
     labelled = [(item.kind, item.record), *(("  against", other) for other in item.others)]
-    rows = [(label, record.id, records.day_of(record.at), record.text) for label, record in labelled]
+    rows = [(label, record.id, records.day_of(record.at), _signed(record)) for label, record in labelled]
     return [*rows, ("  lost edit", "", "", item.lost_text)] if item.lost_text else rows
 
 
@@ -65,7 +69,7 @@ def _ask(memory: Memory, item: ReviewItem) -> bool:
     if record.status not in ("active", "candidate"):
         say("Settled by an earlier answer.")
         return True
-    say(f"  {records.day_of(record.at)}  {record.text}" + (f"  (from {record.author})" if record.author else ""))
+    say(f"  {records.day_of(record.at)}  {_signed(record)}")
     for other in item.others:
         say(f"  {records.day_of(other.at)}  {other.text}  (older)")
     actions = {"accept": lambda: memory.accept(record.id)}

@@ -7,6 +7,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from claude_mem.capture import intake
@@ -168,35 +169,42 @@ class _Trace:
         self.wordings = texts | ({record.quote} if record.quote else set())
         pieces = {piece for text in self.wordings for piece in sentences(text) if len(piece) >= SHORTEST_PHRASE}
         self.phrases = pieces | {plain(text) for text in self.wordings if not text.isascii() and len(plain(text)) > 2}
-        self.term_sets = [found for text in texts if len(found := set(terms(text))) > 1]
         self.values = {value.casefold() for text in texts for value in _VALUE.findall(text)}
+        self.term_sets = [found for text in texts if len(found := set(terms(text))) > 1]
         # A stem is not always how its word begins ("happi"), but its start is.
-        self.clues = {term[:4] for found in self.term_sets for term in found} | self.values | self.phrases
+        self.starts = [[term[:4] for term in found] for found in self.term_sets]
         shown = workspace.store.column("SELECT session FROM injections WHERE instr(items, ?)", [json.dumps(record.id)])
-        self.in_view = {record.session, *shown}
+        self.in_view = {record.session, *shown} - {None}
 
-    def found_in(self, sentence: str, session: str | None, role: str) -> bool:
-        flat = plain(sentence)
-        may_echo = role != "user" and session is not None and session in self.in_view
-        if any(phrase in flat for phrase in self.phrases) or (may_echo and any(value in flat for value in self.values)):
-            return True
-        share = ECHOED_SHARE if may_echo else RESTATED_SHARE
-        needs = [(found, max(2, share * len(found))) for found in self.term_sets]
-        if not any(sum(term[:4] in flat for term in found) >= needed for found, needed in needs):
+    def may_be_in(self, flat: str, echoing: bool) -> bool:
+        """A quick look that spares most turns being split into sentences and terms."""
+        holds = flat.__contains__
+        return self._literally_in(flat, echoing) or any(
+            sum(map(holds, starts)) >= _needed(len(starts), echoing) for starts in self.starts
+        )
+
+    def is_in(self, sentence: str, echoing: bool) -> bool:
+        if not self.may_be_in(flat := plain(sentence), echoing):
             return False
         present = set(terms(sentence))
-        return any(len(found & present) >= needed for found, needed in needs)
+        restated = any(len(found & present) >= _needed(len(found), echoing) for found in self.term_sets)
+        return restated or self._literally_in(flat, echoing)
+
+    def _literally_in(self, flat: str, echoing: bool) -> bool:
+        return any(map(flat.__contains__, self.phrases)) or (echoing and any(map(flat.__contains__, self.values)))
+
+
+def _needed(term_count: int, echoing: bool) -> float:
+    return max(2, term_count * (ECHOED_SHARE if echoing else RESTATED_SHARE))
 
 
 def _eraser(traces: list[_Trace]) -> Callable[[str, str | None, str], str]:
     def rewrite(text: str, session: str | None, role: str) -> str:
-        folded = text.casefold()
-        suspects = [trace for trace in traces if any(clue in folded for clue in trace.clues)]
-        if not suspects:
-            return text
-        return erase_sentences(
-            text, lambda sentence: any(trace.found_in(sentence, session, role) for trace in suspects)
-        )
+        flat = plain(text)
+        for trace in traces:
+            if trace.may_be_in(flat, echoing := role != "user" and session in trace.in_view):
+                text = erase_sentences(text, partial(trace.is_in, echoing=echoing))
+        return text
 
     return rewrite
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from claude_mem.records import Record, day_of
@@ -45,6 +46,7 @@ def families(records: Sequence[Record]) -> list[list[Record]]:
     return [sorted(family, key=lambda record: record.at) for family in grouped.values()]
 
 
+@lru_cache(2_000)  # a long-running process renders nearly the same entries after each change
 def _entry(record: Record, indent: str, note: str) -> str:
     # A zero-width space keeps the memory's own text from being read as a comment or a checkbox.
     first, *rest = re.sub(r"(<(?=!--)|\A\[)", "\\1\u200b", record.text).split("\n")
