@@ -64,9 +64,6 @@ def by_question(articles: list[dict]) -> dict[str, tuple[str, str]]:
 
 def measure_questions(session: ClaudeMemSession, document: list[dict], asked: list[dict], target: float) -> str:
     paragraphs, questions = by_question(document), by_question(asked)
-    started = time.process_time()
-    session.build_prompt(next(iter(questions.values()))[0])
-    preparation = time.process_time() - started
     found, milliseconds, most = 0, [], 0
     for key, (question, _) in questions.items():
         started = time.process_time()
@@ -78,7 +75,7 @@ def measure_questions(session: ClaudeMemSession, document: list[dict], asked: li
     return (
         f"{share:.1%} of {len(questions)} (target {target:.0%}): {verdict(share >= target and most <= LOADED_TOKENS)}; "
         f"prompt in {statistics.median(milliseconds):.1f} ms, p95 {slow:.1f} (target 20): {verdict(slow < 20)}; "
-        f"first prompt {preparation:.1f} s; at most {most} tokens loaded"
+        f"slowest {max(milliseconds) / 1000:.1f} s (with embedding); at most {most} tokens loaded"
     )
 
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 Anchors: TypeAlias = Iterable[Chunk] | Mapping[str, str | Chunk | RowAnchor]
 
 REFERRERS_OF_A_KEY_DEFINITION = 2
+NEIGHBOURS = 2
 
 
 class Piece(NamedTuple):
@@ -48,8 +49,6 @@ class AnchorMap(Mapping[str, Chunk]):
     def __init__(self, anchors: Anchors, store: Database | None = None) -> None:
         self.store = store
         self.rows: dict[str, RowAnchor] = {}
-        if isinstance(anchors, AnchorMap):
-            self.rows.update(anchors.rows)
         self._chunks: dict[str, Chunk] = {}
         self._pieces: dict[tuple[str, str], tuple[date, Piece]] = {}
         for chunk in self._read(anchors):
@@ -128,13 +127,27 @@ class AnchorMap(Mapping[str, Chunk]):
         return {**{anchor_id: anchor_id for anchor_id in self}, **{label: key for key, label in self.labels.items()}}
 
     @cached_property
+    def ids(self) -> list[str]:
+        return list(self._chunks)
+
+    def beside(self, anchor_id: str) -> list[str]:
+        """The chunks just before and after it under the same heading, such as a rule's example and its warning."""
+        position, chunk = self.positions[anchor_id], self[anchor_id]
+        near = [self[key] for key in self.ids[max(0, position - NEIGHBOURS) : position + NEIGHBOURS + 1]]
+        return [
+            each.anchor_id
+            for each in near
+            if chunk.title and (each.document, each.title) == (chunk.document, chunk.title)
+        ]
+
+    @cached_property
     def positions(self) -> dict[str, int]:
         return {anchor_id: position for position, anchor_id in enumerate(self._chunks)}
 
     @cached_property
     def key_definitions(self) -> list[str]:
         """Definitions under a heading such as "Glossary", then those that several other chunks refer to."""
-        referrers = Counter(target for chunk in self._chunks.values() for target in chunk.references)
+        referrers = Counter(target for chunk in self._chunks.values() for target in chunk.links)
         definitions = [
             key for key, chunk in self._chunks.items() if chunk.kind == "definition" and key not in self.rows
         ]

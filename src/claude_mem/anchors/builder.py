@@ -74,6 +74,7 @@ def build(
         date=today,
         user=state.user,
         ranking=tuple(key for key in choice.order if key in pieces),
+        carried=frozenset(choice.carried),
         slots=tuple(slots),
     )
 

@@ -10,6 +10,7 @@ from claude_mem.anchors.kinds import WEIGHTS
 from claude_mem.anchors.profiles import CLAUDE, AttentionProfile
 
 TITLE_SEPARATOR = " › "
+MOST_LINKS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,12 @@ class Chunk:
     def references(self) -> tuple[str, ...]:
         """Ids of the anchors that this one refers to."""
         return tuple(dict.fromkeys(markup.REFERENCE.findall(self.body)))
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        """Its references, unless it has so many that it is a table of contents."""
+        references = self.references
+        return references if len(references) <= MOST_LINKS else ()
 
     @property
     def text(self) -> str:

@@ -73,18 +73,26 @@ class Documents:
         if not text.strip():
             problem = "holds only private or blacklisted text" if markdown.strip() else "is empty"
             raise InputError(f"{name} {problem}: nothing was added")
-        store = self._store
-        # Chunked under the lock, as ids must keep clear of a document that another process adds at the same time.
-        with store.write():
-            taken = store.column(f"SELECT anchor_id {_OF_PROJECT} AND name != ?", [self._project, name])
-            earlier = dict(store.all(f"SELECT place, anchor_id {_OF_PROJECT} AND name = ?", [self._project, name]))
-            self._replace(name, chunk_document(text, max_chunk_size, name, taken, earlier))
+        while True:
+            taken, earlier = in_use = self._ids(name)
+            chunks = chunk_document(text, max_chunk_size, name, taken, earlier)
+            with self._store.write():
+                # Chunking is too slow to hold the lock, so another process may have taken ids meanwhile.
+                if self._ids(name) == in_use:
+                    self._replace(name, chunks)
+                    break
         index = self.workspace.index
         index.refresh()
         ranker = self.anchors(name).ranker
         if encoder := ranker.encoder_for(index.encoders):
             ranker.embed(encoder)
         return Added(next(each for each in self.list() if each.name == name), bool(earlier), redacted, blocked)
+
+    def _ids(self, name: str) -> tuple[set[str], dict[str, str]]:
+        """The ids of the other documents, and this one's by place."""
+        rows = self._store.all(f"SELECT name, place, anchor_id {_OF_PROJECT}", [self._project])
+        others = {anchor_id for owner, _, anchor_id in rows if owner != name}
+        return others, {place: anchor_id for owner, place, anchor_id in rows if owner == name}
 
     def _gated(self, markdown: str) -> tuple[str, bool, int]:
         """A blacklisted word costs its block, not the whole manual."""

@@ -10,7 +10,7 @@ from claude_mem.anchors import markup
 from claude_mem.anchors.chunks import Chunk
 from claude_mem.diagnose.names import likely_names
 
-MOST_HOLDERS = 8  # a name in more anchors than this, like a page of links, says nothing about any two of them
+MOST_HOLDERS = 8  # a name in more anchors than this says nothing about any two of them
 WEAKEST_LINK = 0.2
 STEPS = 2
 
@@ -32,8 +32,7 @@ class Graph:
         for anchor_id, chunk in chunks.items():
             for entity in sorted(entities(chunk)):
                 holders[entity].append(anchor_id)
-            targets = [target for target in chunk.references if target in chunks]
-            for target in targets if len(targets) <= MOST_HOLDERS else ():
+            for target in filter(chunks.__contains__, chunk.links):
                 self._links[anchor_id][target] += 1
                 self._links[target][anchor_id] += 0.5
         for sharing in holders.values():

@@ -108,23 +108,31 @@ def _in_chunks(texts: Mapping[str, str], today: date) -> Iterator[Fault]:
 
 def _as_written(text: str, today: date) -> Iterator[Fault]:
     prose = _without_code(text)
-    found = list(_in_text(text, today))
-    for number, line in enumerate(prose.split("\n"), 1):
-        found += [(number, code, message) for code, message in _placement(line)]
     yield from _similar_ids(anchor[1].strip() for anchor in markup.ANCHOR.finditer(prose))
-    yield from (Fault(code, f"line {number}", message) for number, code, message in sorted(found))
+    found = sorted([*_in_text(text, today), *_placements(prose)])
+    yield from (Fault(code, f"line {number}", message) for number, code, message in found)
 
 
-def _placement(line: str) -> Iterator[tuple[str, str]]:
-    openings = list(markup.ANCHOR_OPENING.finditer(line))
-    if not openings:
-        return
-    if _BULLET.match(line):
-        yield "unnumbered-list", "An anchor stands in an unnumbered list: number the list, or give it a paragraph"
-    elif not _MAY_PRECEDE.fullmatch(line, 0, openings[0].start()):
-        yield "anchor-position", "Text stands before the anchor: start the chunk with it"
-    if len(openings) > 1:
-        yield "nested-anchor", "An anchor stands inside another or in its line: give each its own chunk"
+def _placements(prose: str) -> Iterator[tuple[int, str, str]]:
+    lines = [(number, line) for number, line in enumerate(prose.split("\n"), 1) if line.strip()]
+    outer_indent = None
+    for index, (number, line) in enumerate(lines):
+        if not (openings := list(markup.ANCHOR_OPENING.finditer(line))):
+            continue
+        before = lines[index - 1][1] if index else ""
+        after = lines[index + 1][1] if index + 1 < len(lines) else ""
+        closes_the_text = index and not after and markup.HEADER.fullmatch(line)
+        if _BULLET.match(line):
+            yield number, "unnumbered-list", "An anchor stands in an unnumbered list: number the list"
+        elif (
+            not _MAY_PRECEDE.fullmatch(line, 0, openings[0].start()) or closes_the_text or before.startswith("[CHUNK:")
+        ):
+            yield number, "anchor-position", "Text stands before the anchor: start the chunk with it"
+        indent = len(line) - len(line.lstrip())
+        if len(openings) > 1 or (outer_indent is not None and indent > outer_indent):
+            yield number, "nested-anchor", "An anchor stands inside another: give each its own chunk"
+        else:
+            outer_indent = indent
 
 
 def _in_text(text: str, today: date) -> Iterator[tuple[int, str, str]]:

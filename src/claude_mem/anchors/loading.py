@@ -42,7 +42,7 @@ class Choice:
         ranker = anchors.ranker
         self._scores = ranker.scores(question, encoders)
         by_chunk = ranker.by_chunk(self._scores)
-        ids = list(anchors)
+        ids = anchors.ids
         scored = {
             ids[row]: float(by_chunk[row]) * FACTORS.get(standings.get(ids[row], ""), 1)
             for row in (-by_chunk).argsort(kind="stable")[: 2 * MOST_PICKS]
@@ -61,17 +61,22 @@ class Choice:
                 self._scores = self._scores.clip(ranker.scores(asked, encoders))
         else:
             self.order = list(dict.fromkeys([*picks[:LEADING_PICKS], *kept, *picks]))
+        # What is only carried along must not count as used again, or it would never leave.
+        self.carried = set(kept) - set(picks) - set(state.recent[0] if kept and leans else ())
         # With nothing to go by, the weightiest anchors are a better prompt than none.
         self.order = self.order or sorted(anchors, key=lambda key: -anchors[key].weight)[:MOST_PICKS]
 
     def follow(self, profile: AttentionProfile) -> None:
-        """Add what the best anchors lead to: their references, or the whole graph around them."""
+        """Add what the best anchors lead to: the chunks beside them and their references, or the graph around them."""
         lead, rest = self.order[:LEADING_PICKS], self.order[LEADING_PICKS:]
+        if not lead:
+            return
+        anchors = self._anchors
         if profile.loading == "graph":
-            self.order = list(dict.fromkeys([*lead, *self._anchors.graph.around(lead, MOST_PICKS), *rest]))
-        elif lead:
-            linked = [key for key in self._anchors[lead[0]].references if key in self._anchors]
-            self.order = list(dict.fromkeys([*lead, *linked[:FOLLOWED_REFERENCES], *rest]))
+            linked = anchors.graph.around(lead, MOST_PICKS)
+        else:
+            linked = [key for key in anchors[lead[0]].references if key in anchors][:FOLLOWED_REFERENCES]
+        self.order = list(dict.fromkeys([*lead, *anchors.beside(lead[0]), *linked, *rest]))
 
     def fit(
         self,

@@ -44,6 +44,7 @@ class Prompt:
     date: date
     user: str | None = None
     ranking: tuple[str, ...] = ()  # the anchors that this question or a recent one brought in, best first
+    carried: frozenset[str] = frozenset()  # those that only an earlier question called for
     slots: tuple[str | None, ...] = ()
 
     @property

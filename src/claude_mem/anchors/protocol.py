@@ -14,6 +14,7 @@ from claude_mem import projects
 from claude_mem.anchors import answers, builder, feedback, saved
 from claude_mem.anchors.anchor_map import AnchorMap, Anchors
 from claude_mem.anchors.answers import Answer, Miss
+from claude_mem.anchors.chunks import Chunk
 from claude_mem.anchors.kinds import WEIGHTS
 from claude_mem.anchors.models import provider_for
 from claude_mem.anchors.profiles import AttentionProfile, profile_of
@@ -72,7 +73,6 @@ class AgentMemoryProtocol:
         declaration = Declaration(role, memory_scope, memory_priority, self.anchors.known(forbidden_forget))
         self.arrangement = Arrangement(profile_of(profile), declaration, system, max_tokens)
         self._context_tokens = context_tokens
-        self._memory = memory
         self._base = memory.workspace if memory else None
         self._root = self._base.vault.root if self._base else storage_root()
         self._folder = Path.cwd()
@@ -121,7 +121,8 @@ class AgentMemoryProtocol:
 
     def bind(self, anchor_id: str, row: RowAnchor) -> None:
         """Add an anchor that is read from a database row at each use. Other sessions on the map do not get it."""
-        self.anchors = AnchorMap({**self.anchors, **self.anchors.rows, anchor_id: row}, self.anchors.store)
+        entries: dict[str, Chunk | RowAnchor] = {**self.anchors, **self.anchors.rows, anchor_id: row}
+        self.anchors = AnchorMap(entries, self.anchors.store)
 
     def load_context(self, ids: str | Iterable[str]) -> str:
         """Load these anchors whole, in place of all that were loaded, until the next call. Returns their text."""
@@ -151,7 +152,7 @@ class AgentMemoryProtocol:
         answer = answers.check(reply.text, question, prompt, self.anchors, (reply.input_tokens, reply.output_tokens))
         state, self._last = self.state, answer
         state.active, state.slots = list(prompt.anchors), list(prompt.slots)
-        state.keep(answer.citations, prompt.ranking)
+        state.keep(answer.citations, [key for key in prompt.ranking if key not in prompt.carried])
         state.note(
             "recall",
             question=question.encode(errors="replace").decode(),
@@ -212,8 +213,8 @@ class AgentMemoryProtocol:
     def workspace(self) -> Workspace:
         """This user's own. It is made afresh, so that `pause` and a changed blacklist apply at once."""
         base = self._base
-        if self._memory and base and base.vault.user == self.state.user:
-            return self._memory.workspace
+        if base and base.vault.user == self.state.user:
+            return Workspace(base.vault, projects.by_id(base.store, base.project.id), base.folder)
         vault = self._vault = self._vault or Vault(self._root, self.state.user)
         if base and not base.project.root:
             return Workspace(vault, projects.named(vault.store, base.project.name))

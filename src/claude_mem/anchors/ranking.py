@@ -22,7 +22,6 @@ from claude_mem.store.database import Database
 from claude_mem.tokens import count_tokens
 
 PARAGRAPH_TOKENS = 800  # a larger block is scored, and excerpted, in pieces
-QUESTION_CHARACTERS = 4000
 FOREIGN_SHARE = 0.05  # of the paragraphs: above it an English question needs the multilingual encoder too
 WORDS_WEIGHT = 0.8
 CHARACTERS_WEIGHT = 0.3  # single Chinese characters
@@ -56,15 +55,15 @@ class Ranker:
         """For each paragraph: the cosine of its best passage, plus its BM25."""
         if not self._chunks:
             return np.zeros(0, np.float32)
-        question = question[-QUESTION_CHARACTERS:]
-        query = Query(question, 0.0)
+        query = Query(question)
         matches = postings.select(self._postings, query.codes)
         lexical = Lexical(query, matches, self._lengths, np.ones(len(self._lengths), bool))
         words, characters = map(lexical.scores, lexical.shares)
-        scores: Vectors = WORDS_WEIGHT * words + CHARACTERS_WEIGHT * characters
-        if encoder := self.encoder_for(encoders, question):
+        scores = (WORDS_WEIGHT * words + CHARACTERS_WEIGHT * characters).astype(np.float32)
+        if encoder := self.encoder_for(encoders, query.text):
             vectors, firsts = self.embed(encoder)
-            scores += np.maximum.reduceat(vectors @ encoder.encode([question])[0], firsts).clip(0)
+            cosines = (vectors @ encoder.encode(query.texts).T).max(axis=1)
+            scores += np.maximum.reduceat(cosines, firsts).clip(0)
         return scores
 
     def by_chunk(self, scores: Vectors) -> Vectors:
@@ -75,7 +74,8 @@ class Ranker:
         with self._lock:
             if encoder.name not in self._vectors:
                 width = len(encoder.encode([""])[0])
-                matrices, counts = [], []
+                matrices = []
+                counts: list[int] = []
                 for chunk, parts in zip(self._chunks, self.paragraphs, strict=True):
                     cut = [_passages(chunk, part) for part in parts]
                     counts += map(len, cut)

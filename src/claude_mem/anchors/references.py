@@ -58,6 +58,7 @@ class Outline:
             self._titles.setdefault(unnumbered(title).lower(), index)
             if numbered := _NUMBERED.match(title):
                 self._numbers.setdefault(_arabic(numbered[1]), index)
+        self._openings = {title[:2] for title in self._titles}
         if not self._numbers:
             sections = (index for index, block in enumerate(blocks) if block.level == 2)
             self._numbers = {str(number): index for number, index in enumerate(sections, 1)}
@@ -81,6 +82,8 @@ class Outline:
             return self._links.get(unquote(link).lower()), mention.end()
         if number := mention["number"] or mention["ordinal"]:
             return self._numbers.get(_arabic(number)), mention.end()
+        if mention["title"][:2].lower() not in self._openings:
+            return None, 0
         for end in reversed([found.end() for found in _TITLE_END.finditer(mention["title"])]):
             if end > 1 and (heading := self._titles.get(mention["title"][:end].lower())) is not None:
                 closing = _CLOSING.match(mention.string, mention.end() + end)

@@ -52,7 +52,8 @@ def _from_pdf(reader: Any, path: Path) -> str:
     if len(reader.pages) > MAX_PAGES:
         raise InputError(f"{path} has over {MAX_PAGES:,} pages: split it")
     bookmarks: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
-    for page, level, title in _bookmarks(reader, reader.outline, 2):
+    titled = sum(not isinstance(entry, list) for entry in reader.outline) == 1
+    for page, level, title in _bookmarks(reader, reader.outline, 1 if titled else 2):
         bookmarks[page].append((level, title))
     pages = []
     size = 0

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from claude_mem.anchors import markup
 from claude_mem.context import injections
 from claude_mem.context.render import Context
 from claude_mem.memory import Memory
@@ -45,7 +46,7 @@ class _Threads:
             for name in names:
                 self._known[scope, name] = thread
                 self._known.move_to_end((scope, name))
-            while len(self._known) > 3 * REMEMBERED:
+            while len(self._known) > 4 * REMEMBERED:
                 self._known.popitem(last=False)
 
 
@@ -61,14 +62,14 @@ class Exchange:
         self._workspace = workspace = memory.workspace
         self._scope = (workspace.store.path, workspace.project.id, session)
         messages = list(request["messages"])
-        self._marks = list(accumulate(messages, _fingerprint, initial=""))[1:]
         # The server holds the earlier part of a threaded conversation, with all that we added to it.
         previous = (request.get("thread") or {}).get("previous_message_id")
+        self._marks = list(accumulate(messages, _fingerprint, initial=previous or ""))[1:]
         self._thread = thread = self._find_thread(previous)
         # A request that ends with a reply either prefills it or resumes a paused one, whose prompt is stored already.
         resumes = messages[-1]["role"] == "assistant" and _THREADS.find(self._scope, self._marks[-1:])
         spoken = [] if resumes else _latest_prompt(messages)
-        self._said = [text_of(messages[position]) for position in spoken]
+        self._said = [_own_words(messages[position]) for position in spoken]
 
         self._recall = Context()
         if spoken and self._marks[spoken[-1]] not in thread.recalls:
@@ -88,13 +89,17 @@ class Exchange:
         known = _THREADS.find(self._scope, names)
         query = "SELECT count(*) FROM tombstones WHERE kind = ?"
         erasures = workspace.store.value(query, [tombstones.MEMORY])
-        if known and (previous or (known.erasures == erasures and set(known.recalls) <= set(self._marks))):
+        if known and (previous or self._goes_on(known, erasures)):
             return known
-        # A new conversation, one whose start was cut or changed, or a memory was forgotten: brief it afresh.
         key = known.key if known else self._session or f"api-{os.urandom(8).hex()}"
         briefing = Context() if previous else self._memory.preview()
         injections.record(workspace, key, "briefing", briefing, afresh=True)
         return _Thread(key, briefing.text, {}, erasures)
+
+    def _goes_on(self, thread: _Thread, erasures: int) -> bool:
+        """Not when its start was cut, a later reply was dropped or a memory was forgotten."""
+        is_latest = thread == _THREADS.find(self._scope, [thread.key])
+        return is_latest and thread.erasures == erasures and set(thread.recalls) <= set(self._marks)
 
     def _brief(self, request: Json, messages: list[Json]) -> None:
         block = _block(self._thread.briefing)
@@ -111,7 +116,7 @@ class Exchange:
         """Only what is new is stored, from the caller's own messages: never our additions, never tool results."""
         thread = self._thread
         answered = _fingerprint(self._marks[-1], {"role": "assistant", "content": text})
-        _THREADS.keep(self._scope, [self._marks[-1], answered, reply_id], thread)
+        _THREADS.keep(self._scope, [self._marks[-1], answered, reply_id, thread.key], thread)
         if self._recall.text:
             injections.record(self._workspace, thread.key, "recall", self._recall)
         unique = os.urandom(6).hex()
@@ -129,6 +134,11 @@ def _blocks(content: Any) -> list[Json]:
 
 def text_of(message: Json) -> str:
     return "\n".join(block["text"] for block in _blocks(message["content"]) if block.get("type") == "text")
+
+
+def _own_words(message: Json) -> str:
+    """Of a prompt that a ClaudeMemSession built, only the question is the user's."""
+    return text_of(message).rpartition(markup.zone("question") + "\n")[2]
 
 
 def _with_block(message: Json, block: Json) -> Json:

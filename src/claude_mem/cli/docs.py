@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,6 +42,8 @@ def add(files: tuple[Path, ...], name: str | None, chunk_size: int, as_json: boo
         raise InputError("These files would be stored under one name: add them one by one, each with its own --name")
     results = []
     for file in dict.fromkeys(files):
+        if sys.stderr.isatty():
+            click.echo(common.printable(f"Reading and embedding {file}…"), err=True)
         document, replaced, redacted, blocked = documents.add(file, name, max_chunk_size=chunk_size)
         results.append(record_json(document) | {"replaced": replaced, "redacted": redacted, "blocked": blocked})
         if not as_json:
@@ -176,9 +179,8 @@ def _show(answer: Answer, miss: Miss | None, as_json: bool) -> None:
     if answer.unsupported:
         warn(f"Not in the cited anchors: {', '.join(answer.unsupported)}")
     if miss:
-        say(
-            f"{(miss.step or 'found').replace('_', ' ').capitalize()}. {miss.advice}. {', '.join(miss.anchors)}".rstrip()
-        )
+        step = (miss.step or "no miss").replace("_", " ").capitalize()
+        say(f"{step} ({', '.join(miss.anchors) or 'no anchor'}). {miss.advice}.")
 
 
 @docs.command()

@@ -1,0 +1,1 @@
+from support.applications import api  # noqa: F401
