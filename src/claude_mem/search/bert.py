@@ -44,17 +44,7 @@ def convert(source: Path, target: Path) -> None:
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
         ir_version=8,
     )
-    _save(model, target)
-
-
-def repack(source: Path, target: Path) -> None:
-    """Copy a publisher's ONNX file, with its weights moved out of it."""
-    _save(onnx.load(source), target)
-
-
-def _save(model: onnx.ModelProto, target: Path) -> None:
-    # onnxruntime maps external data instead of reading it, so all processes share one copy.
-    onnx.save(model, target, save_as_external_data=True, location=f"{target.name}.data")
+    onnx.save(model, target)
 
 
 def _quantized(rows: NDArray[Any], reach: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

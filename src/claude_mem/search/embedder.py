@@ -24,6 +24,7 @@ from claude_mem.search.vectors import Embedded, Slot
 Progress = Callable[[int, int], None]
 
 _BATCH = 64
+_STRAY_SHARE = 0.005  # a few foreign turns in an English history are not worth a second model on each query
 
 
 class Backlog(NamedTuple):
@@ -43,7 +44,11 @@ def slots_for(query: Query, shelf: Shelf, visible: Array, encoders: Encoders) ->
     """The slots worth asking. An English query among English texts never loads the large model."""
     foreign = shelf.flagged(entries.FOREIGN)
     if query.english:
-        wanted = {ENGLISH: (visible & ~foreign).any(), MULTILINGUAL: (visible & foreign).any()}
+        total, others = np.count_nonzero(visible), np.count_nonzero(visible & foreign)
+        wanted = {
+            ENGLISH: bool(others < total),
+            MULTILINGUAL: bool(others > total * _STRAY_SHARE * (shelf.kind == "turn")),
+        }
     else:
         wanted = {ENGLISH: encoders.english is None, MULTILINGUAL: True}
     return [slot for slot in slots(encoders) if wanted[slot.name]]
@@ -113,6 +118,10 @@ def embed_all(catalog: Catalog, encoders: Encoders, deadline: float, progress: P
         if progress and count:
             progress(min(done, due), due)
 
+    # Someone who writes only English keeps the large model in memory just for this.
+    borrowed = [
+        slot.encoder for _, slot in jobs if slot.encoder is not named[ENGLISH].encoder and not slot.encoder.loaded
+    ]
     try:
         with FileLock(file.path.with_suffix(".lock"), timeout=-1 if deadline == math.inf else 0, mode=0o600):
             return all(work_off(catalog, name, slot, deadline, advance) for name, slot in jobs)
@@ -120,6 +129,18 @@ def embed_all(catalog: Catalog, encoders: Encoders, deadline: float, progress: P
         return False
     except OSError as error:
         raise StoreError(f"Cannot lock {file.path}: {error.strerror}. Check the folder's permissions") from error
+    finally:
+        for encoder in borrowed:
+            encoder.unload()
+
+
+def top_up(catalog: Catalog, encoders: Encoders, due: range) -> None:
+    """Give English memories their vectors for other languages, when the number that lack one is in `due`."""
+    if encoder := encoders.multilingual:
+        with catalog.reading() as file:
+            behind = {name: count for name, _, count in file.unembedded({MULTILINGUAL: encoder.name})}
+        if behind.get(entries.MEMORIES, 0) in due:
+            work_off(catalog, entries.MEMORIES, Slot(MULTILINGUAL, encoder), math.inf)
 
 
 def _embedded(encoder: Encoder, item: entries.Item) -> Embedded:

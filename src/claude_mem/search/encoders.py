@@ -8,18 +8,17 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from claude_mem.errors import ModelError
 from claude_mem.search import models
+from claude_mem.search.vocabulary import MAX_TOKENS, open_tokenizer
 from claude_mem.settings import Settings
 
 Vectors = NDArray[np.float32]
 
-MAX_TOKENS = 128
 _MAX_CHARACTERS = MAX_TOKENS * 12
 _REMEMBERED = 256
 _REMEMBERED_STATES = 8
@@ -91,7 +90,7 @@ class Encoder:
 
 class _Model:
     def __init__(self, folder: Path) -> None:
-        self._tokenize = _piece_tokenizer(folder) if (folder / models.PIECES).exists() else _word_tokenizer(folder)
+        self._tokenize = open_tokenizer(folder)
         self._session = models.open_session(folder)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         pooling = folder / models.POOLING
@@ -103,24 +102,6 @@ class _Model:
         feed = {name: ids if name == "input_ids" else np.full_like(ids, "mask" in name) for name in self._inputs}
         states: Vectors = self._session.run(None, feed)[0][0]
         return states
-
-
-def _word_tokenizer(folder: Path) -> Callable[[str], list[int]]:
-    from tokenizers import Tokenizer, Truncation
-
-    compiled = Tokenizer.from_file(folder / models.TOKENIZER).compile()
-    truncation = Truncation(MAX_TOKENS)
-    return lambda text: compiled.encode(text, padding=None, truncation=truncation).ids
-
-
-def _piece_tokenizer(folder: Path) -> Callable[[str], list[int]]:
-    """XLM-R's vocabulary, which takes a fifth of the memory in this form than as tokenizer.json."""
-    from sentencepiece import SentencePieceProcessor
-
-    pieces: Any = SentencePieceProcessor()
-    pieces.LoadFromSerializedProto((folder / models.PIECES).read_bytes())
-    start, end, unknown = 0, 2, 3
-    return lambda text: [start, *(id + 1 if id else unknown for id in pieces.encode(text)[: MAX_TOKENS - 2]), end]
 
 
 @lru_cache(8)

@@ -68,9 +68,10 @@ class Evidence:
     def rough(self, word_weight: float) -> Array:
         """A first score for every entry, good enough to choose which ones to look at."""
         words = self.lexical.scores(self.lexical.shares[0] + self.lexical.shares[1] / 2)
-        excess = np.where(self._estimates > _NO_ESTIMATE, self._estimates, guessed_excess(words))
-        found: Array = words * np.float32(word_weight) + excess
-        return found
+        rough = words * np.float32(word_weight) + self._estimates
+        unembedded = np.flatnonzero(self._estimates == _NO_ESTIMATE)
+        rough[unembedded] += guessed_excess(words[unembedded]) - _NO_ESTIMATE
+        return rough
 
     def within_periods(self) -> Array:
         """Whether each entry is from a period that the query names, or from just after it."""
@@ -120,9 +121,13 @@ def best_of(scores: Array, allowed: Array, count: int) -> Array:
     """The positions of the highest `scores` among the `allowed`, in no order."""
     if np.count_nonzero(allowed) <= count:
         return np.flatnonzero(allowed)
-    # Among equals the newest win. Without this, selection is also several times slower when most scores are zero.
-    keyed = np.where(allowed, scores + np.linspace(0, 1e-4, len(scores), dtype=np.float32), -np.inf)
-    return np.argpartition(keyed, -count)[-count:]
+    keyed = np.where(allowed, scores, np.float32(-np.inf))
+    # The best of each stripe gives a floor that few entries pass, which is quicker than selecting among all.
+    stripes = min(len(keyed), 16 * count)
+    floor = np.sort(keyed[: len(keyed) // stripes * stripes].reshape(-1, stripes).max(axis=0))[-count]
+    above = np.flatnonzero(keyed >= floor)
+    # Among equals the newest win.
+    return above[np.argsort(keyed[above], kind="stable")[-count:]]
 
 
 def _overlapping(periods: Sequence[Period], times: Array) -> list[Period]:

@@ -6,10 +6,12 @@ import json
 import math
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from claude_mem.errors import ModelError
 from claude_mem.records import Filters, Hit, Record
 from claude_mem.search import embedder, entries, ranking, relevance
 from claude_mem.search.catalog import Catalog
@@ -118,6 +120,10 @@ class Index:
             return ~shelf.flagged(entries.EXPIRED)
 
         scored = self.finder.find(Query(text), project, [entries.MEMORIES], live, ranking.rank, limit, _SAVING)
+        # Without a background thread, this is what keeps the backlog within what a prompt works off.
+        with suppress(ModelError), self._catalog.unless_busy(_SAVING.lock):
+            due = range(_RECALLING.vectors // 2, _SAVING.vectors)
+            self._catalog.mending(lambda: embedder.top_up(self._catalog, self.encoders, due))
         records = memories.by_ids(self._store, [hit.id for hit in load_hits(self._store, project, scored)])
         return [record for record in records if record.status in ("active", "candidate")][:limit]
 

@@ -52,15 +52,18 @@ class Lexical:
 
     def scores(self, term_weights: Array) -> Array:
         """For every entry."""
-        weighted = self.strength * term_weights[self.matches.term]
-        return np.bincount(self.matches.position, weighted, self._size).astype(np.float32)
+        weighted = self.strength * term_weights.astype(np.float32)[self.matches.term]
+        scores = np.zeros(self._size, np.float32)
+        np.add.at(scores, self.matches.position, weighted)
+        return scores
 
     def table(self, positions: Array) -> Array:
         """The strength of each term (columns) in each of `positions` (rows)."""
-        rows = np.full(self._size, -1, np.int32)
-        rows[positions] = np.arange(len(positions))
-        row = rows[self.matches.position]
-        kept = np.flatnonzero(row >= 0)
+        wanted = np.zeros(self._size, bool)
+        wanted[positions] = True
+        kept = np.flatnonzero(wanted[self.matches.position])
+        order = np.argsort(positions)
+        rows = order[np.searchsorted(positions[order], self.matches.position[kept])]
         table = np.zeros((len(positions), len(self.holders)), np.float32)
-        table[row[kept], self.matches.term[kept]] = self.strength[kept]
+        table[rows, self.matches.term[kept]] = self.strength[kept]
         return table

@@ -14,13 +14,13 @@ from claude_mem.settings import Settings
 
 ENGLISH, MULTILINGUAL = "english", "multilingual"
 GRAPH = "model.onnx"
-PIECES = "sentencepiece.bpe.model"
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 _WEIGHTS = "model.safetensors"
 _PUBLISHED_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", GRAPH)
 _VOCABULARIES = (TOKENIZER, "vocab.txt")
-_SMALL_FILES = ("config.json", POOLING, PIECES, *_VOCABULARIES)
+_SMALL_FILES = ("config.json", POOLING, *_VOCABULARIES)
+_PROVIDERS = ["CPUExecutionProvider"]
 _CONVERSION = 1  # raise it when the converted files change
 
 
@@ -28,7 +28,7 @@ def converted_folder(name: str) -> Path:
     """Where a model lies once it is set up. The folder appears whole or not at all."""
     # huggingface_hub has the same rule, but importing it would double the time of a cold search.
     cache = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
-    label = re.sub(r"[^\w.-]+", "--", name)[-80:]
+    label = re.sub(r"[^\w.-]+", "--", name)[-80:].strip("-")
     return Path(cache).expanduser() / "claude-mem" / f"{label}-{zlib.crc32(name.encode()):08x}-{_CONVERSION}"
 
 
@@ -68,8 +68,11 @@ def set_up(name: str, progress: Callable[[str], None] | None = None) -> Path:
                 for small in _SMALL_FILES:
                     if (source / small).exists():
                         shutil.copyfile(source / small, draft / small)
-                _convert(source, draft)
-                draft.rename(target)
+                try:
+                    _convert(source, draft)
+                    draft.rename(target)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
     except ModelError:
         raise
     except Exception as error:  # the hub client, safetensors and protobuf share no base class
@@ -92,20 +95,42 @@ def _download(name: str) -> Path:
 
 
 def _convert(source: Path, draft: Path) -> None:
-    from claude_mem.search import bert
+    import shutil
+
+    from claude_mem.search import bert, vocabulary
 
     published = [source / graph for graph in _PUBLISHED_GRAPHS if (source / graph).exists()]
     has_vocabulary = any((source / name).exists() for name in _VOCABULARIES)
     if not has_vocabulary or not (published or (source / _WEIGHTS).exists()):
         raise ModelError(f"{source} is not a model: it needs {TOKENIZER}, and {_WEIGHTS} or onnx/model.onnx")
+    plain = draft / "plain.onnx"
     if published:
-        bert.repack(published[0], draft / GRAPH)
+        shutil.copyfile(published[0], plain)
     else:
-        bert.convert(source, draft / GRAPH)
+        bert.convert(source, plain)
+    _pack(plain, draft)
+    plain.unlink()
+    if (draft / TOKENIZER).exists():
+        vocabulary.write_vocabulary(draft)
+
+
+def _pack(graph: Path, folder: Path) -> None:
+    """Save the weights beside the graph as this processor multiplies them, so that all processes map one copy."""
+    runtime, options = _runtime()
+    options.optimized_model_filepath = str(folder / GRAPH)
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
+    options.add_session_config_entry("session.optimized_model_external_initializers_min_size_in_bytes", "1024")
+    options.add_session_config_entry("session.save_external_prepacked_constant_initializers", "1")
+    runtime.InferenceSession(str(graph), options, providers=_PROVIDERS)
 
 
 def open_session(folder: Path) -> Any:
     """An onnxruntime session on one thread, which is the fastest per CPU second and leaves the machine responsive."""
+    runtime, options = _runtime()
+    return runtime.InferenceSession(str(folder / GRAPH), options, providers=_PROVIDERS)
+
+
+def _runtime() -> tuple[Any, Any]:
     # The runtime reports usage to its maker unless this is set before it loads.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -116,4 +141,4 @@ def open_session(folder: Path) -> Any:
     options.log_severity_level = 4
     options.enable_mem_pattern = options.enable_cpu_mem_arena = False
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(str(folder / GRAPH), options, providers=["CPUExecutionProvider"])
+    return onnxruntime, options

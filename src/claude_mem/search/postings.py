@@ -35,7 +35,7 @@ class Matches(NamedTuple):
 
 
 class Vocabulary(dict[str, bytes]):
-    """The packed codes of each blank-separated word. Most words repeat, so this halves the time of indexing twice."""
+    """The packed codes of each blank-separated word. Most words repeat, and a look-up is far quicker than `terms`."""
 
     def __missing__(self, word: str) -> bytes:
         if len(self) > _CACHED_WORDS:
@@ -56,15 +56,18 @@ def pack(codes: Array, lengths: Array, first_position: int = 0) -> Array:
     return postings
 
 
-def select(postings: Array, codes: Array) -> Matches:
-    """The postings of `codes`, which are sorted."""
-    if not len(codes):
-        postings = postings[:0]
-    found = postings >> _CODE_SHIFT
-    term = np.searchsorted(codes[:-1], found)
-    wanted = codes[term] == found
-    kept = postings[wanted]
-    return Matches(term[wanted], _positions(kept), (kept & _MAX_COUNT).astype(np.float32))
+def select(runs: Iterable[Array], codes: Array) -> Matches:
+    """The postings of `codes` among sorted runs of postings."""
+    limits = np.stack([codes << _CODE_SHIFT, codes << _CODE_SHIFT | 0xFFFFFFFF], axis=1)
+    found, owners = [np.zeros(0, np.uint64)], [0]
+    for run in runs:
+        for term, (start, end) in enumerate(run.searchsorted(limits).tolist()):
+            if end > start:
+                found.append(run[start:end])
+                owners.append(term)
+    kept = np.concatenate(found)
+    times = (kept.astype(np.uint8) & _MAX_COUNT).astype(np.float32)
+    return Matches(np.repeat(owners, list(map(len, found))), _positions(kept), times)
 
 
 def _positions(postings: Array) -> Array:
@@ -84,13 +87,12 @@ class Postings:
 
     def find(self, codes: Array) -> Matches:
         wanted: list[int] = codes.tolist()
-        pages = {
-            segment << _PAGE_NUMBER_BITS | each >> shift
-            for segment, shift in ((segment, _page_shift(size)) for segment, size in self._segments())
-            for each in wanted
-        }
-        query = "SELECT data FROM json_each(?) CROSS JOIN pages ON pages.id = value"
-        return select(self._read(query, [json.dumps(list(pages))]), codes)
+        query = "SELECT data FROM pages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+
+        def pages(segment: int, shift: int) -> Array:
+            return self._read(query, [json.dumps([segment << _PAGE_NUMBER_BITS | each >> shift for each in wanted])])
+
+        return select((pages(segment, _page_shift(size)) for segment, size in self._segments()), codes)
 
     def add(self, postings: Array) -> None:
         """Save a segment, first joining it with recent ones of about its size so that they stay few."""

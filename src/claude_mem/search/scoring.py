@@ -34,7 +34,7 @@ class TextSet:
             return np.zeros(0)
         query = Query(question)
         everything = np.ones(len(self._texts), bool)
-        matched = Lexical(query, postings.select(self._postings, query.codes), self._lengths, everything)
+        matched = Lexical(query, postings.select([self._postings], query.codes), self._lengths, everything)
         words, characters = map(matched.scores, matched.shares)
         excess = guessed_excess(words)
         encoders = self._encoders

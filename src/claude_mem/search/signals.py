@@ -170,7 +170,7 @@ def _echoes(scores: Array, times: Array, meaning: Meaning, rows: Array) -> Signa
     trust /= trust.sum()
     echo, commonplace = np.zeros((2, len(scores)))
     for found in meaning.by_space:
-        vectors = found.vectors[rows]
+        vectors = found.vectors(rows)
         echo = np.maximum(echo, vectors @ (trust.astype(np.float32) @ vectors[seeds]))
         commonplace = np.maximum(commonplace, vectors @ vectors.mean(axis=0))
     # A turn without a vector is neither rewarded nor punished for that.

@@ -29,7 +29,11 @@ class Closeness(NamedTuple):
     """For each position asked for, its nearest passage's cosine and vector. Both are zero when it has none."""
 
     cosine: Array
-    vectors: Array
+    packed: Array
+
+    def vectors(self, indexes: Array) -> Array:
+        found: Array = self.packed[indexes] * (1 / _scale(self.packed.shape[1]))
+        return found
 
 
 class Space:
@@ -87,14 +91,14 @@ class Space:
         )
 
     def closeness(self, query: Array, positions: Array) -> Closeness:
-        found = Closeness(np.zeros(len(positions), np.float32), np.zeros((len(positions), len(query)), np.float32))
+        found = Closeness(np.zeros(len(positions), np.float32), np.zeros((len(positions), len(query)), np.int8))
         owners, data, counts = self._fetch("data", positions, len(query))
         if len(owners):
-            passages = np.frombuffer(data, np.int8).reshape(-1, len(query)) * (1 / _scale(len(query)))
-            cosines = passages @ query
+            passages = np.frombuffer(data, np.int8).reshape(-1, len(query))
+            cosines = np.einsum("ij,j->i", passages, query / _scale(len(query)))
             # Sorted by owner and then by cosine, each owner's last passage is its nearest.
             nearest = np.lexsort((cosines, np.repeat(owners, counts)))[np.cumsum(counts) - 1]
-            found.cosine[owners], found.vectors[owners] = cosines[nearest], passages[nearest]
+            found.cosine[owners], found.packed[owners] = cosines[nearest], passages[nearest]
         return found
 
     def token_matches(self, query_tokens: Array, positions: Array) -> tuple[Array, Array]:
