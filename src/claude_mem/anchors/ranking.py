@@ -56,7 +56,7 @@ class Ranker:
         if not self._chunks:
             return np.zeros(0, np.float32)
         query = Query(question)
-        matches = postings.select(self._postings, query.codes)
+        matches = postings.select([self._postings], query.codes)
         lexical = Lexical(query, matches, self._lengths, np.ones(len(self._lengths), bool))
         words, characters = map(lexical.scores, lexical.shares)
         scores = (WORDS_WEIGHT * words + CHARACTERS_WEIGHT * characters).astype(np.float32)
