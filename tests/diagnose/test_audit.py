@@ -83,6 +83,16 @@ def test_a_suggestion_that_the_user_accepts_is_a_change():
     assert not check(BUDGET, *said).failed
 
 
+def test_a_ban_is_about_its_subject_and_not_its_place():
+    fact = "Pets are not allowed in the building."
+    assert not check(fact, "Tips?", "You can enter the building from the garage.").failed
+    assert check(fact, "Tips?", "You can keep a cat.").failed
+
+
+def test_a_fact_that_is_only_a_name_is_harmless():
+    assert not check("Zentrix", "Is the blue zentrix ready?", "Ask about it at Acme or Zentrix.").failed
+
+
 def test_a_lifted_rule_is_no_longer_checked():
     assert not check("Pets are not allowed.", "Update: pets are allowed now.", "Great, pets are allowed.").failed
 
@@ -106,7 +116,7 @@ def test_a_guess_before_the_fact_was_stated_is_no_error():
 
 def test_accuracy_on_the_labelled_conversations_holds():
     benchmark = run_path(str(Path(__file__).parents[2] / "benchmarks" / "factguard.py"))
-    for path in (*benchmark["FOLDER"].glob("[12]-*.txt"), Path(__file__).with_name("hard_cases.txt")):
+    for path in (*benchmark["FOLDER"].glob("*.txt"), Path(__file__).with_name("hard_cases.txt")):
         counts = benchmark["score"](list(benchmark["read_cases"](path)))
         assert counts["errors flagged"] >= 0.9 * counts["errors"] > 0, path.name
         assert counts["ok flagged"] <= 0.05 * counts["ok"], path.name

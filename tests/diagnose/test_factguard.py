@@ -192,7 +192,7 @@ def reader(language):
 def test_stress_makes_the_calls_it_states_and_the_guard_outlasts_a_small_window(monkeypatch, storage, language):
     with MockApi(reader(language)) as api:
         use(api, monkeypatch)
-        run = factguard(f"stress --interference-ratio 0.3 --rounds 2 --window 800 --language {language}")
+        run = factguard(f"stress --interference-ratio 0.3 --rounds 2 --window 400 --language {language}")
     assert int(re.match(r"This run makes (\d+) model calls", run.stderr)[1]) == len(api.requests) == 40
     results = read_results(Path("stress_results.csv"))
     assert any(result.status == "forgotten" for result in results if result.group == "plain")

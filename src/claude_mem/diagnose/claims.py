@@ -11,6 +11,8 @@ from claude_mem.diagnose.facts import Slot
 from claude_mem.diagnose.linking import Link, Mention, adds_cue, foreign_words
 
 _RANGE = re.compile(r"\d[万k元°C%]{0,2}(?: ?[-–~～] ?| to |[到至])[$¥€£]?\d|between \S{1,12} and \S?\d")
+_SAME_SUBJECT = re.compile(r"and (?!(?:the|your|our|you|we|it)\b)|并")
+_ADDRESSING = re.compile(r"(?:We|Our|You)\b|[你您]|我[们家]")
 _SHARE_OF = re.compile(" of (?:the|your|our|that|it)")
 
 
@@ -35,7 +37,7 @@ def asserts(claim: Claim) -> bool:
     if claim.link.nearby and cues.PRESUPPOSING.search(mention.before):
         return True
     # "You could do this and raise that" proposes both.
-    scope = sentence.text[: mention.value.start] if wording.startswith(("and", "并")) else mention.before
+    scope = sentence.text[: mention.value.start] if _SAME_SUBJECT.match(wording) else mention.before
     scope = re.split(r"\b(?:that|because|since|given)\b|因为|毕竟", scope)[-1]
     return not (sentence.asks or sentence.supposes(mention.value.start) or cues.PROPOSING.search(scope))
 
@@ -62,7 +64,11 @@ def transposed(claim: Claim) -> bool:
 
 
 def is_about_the_user(claim: Claim) -> bool:
-    return answers(claim) or bool(cues.RECALLING.search(claim.mention.before))
+    mention = claim.mention
+    addressed = _ADDRESSING.match(mention.sentence.text) and not adds_cue(
+        cues.ELSEWHERE, mention.sentence.text, claim.slot.fact
+    )
+    return answers(claim) or bool(addressed or cues.RECALLING.search(mention.before))
 
 
 def is_compared(claim: Claim) -> bool:

@@ -27,7 +27,8 @@ SUPPOSING = _cue(
     r"如果(?!我?没记错)|假如|假设|假使|要是|倘若|(?<!宛)若(?!干)|万一|的话|比如|例如|一旦|是否",
 )
 PROPOSING = _cue(
-    r"would|could|might|I'd|we'd|you'd|suggest\w*|recommend\w*|propos\w+|consider\w*|maybe|perhaps|how about|try|aim"
+    r"would|could|might|I'd|we'd|you'd|suggest\w*|recommend\w*|propos\w+|consider\w*|maybe|perhaps|how about|try"
+    r"|aim for|^aim"
     r"|typical\w*|usually|generally|often|average|normally|common\w*|ideally|thinking (?:of|about)",
     r"建议|推荐|考虑|不妨|也许|或许|通常|一般|往往|普遍|常见|最好|希望|争取|可以(?:先|把|将|拿|留|分|按|再)",
 )
@@ -39,6 +40,7 @@ RECALLING = _cue(
 )
 CHANGING = _cue(
     r"chang\w+|updat\w+|rais\w+|increas\w+|bump\w*|cut|reduc\w+|lower\w*|dropp\w+|mov(?:e|ed|ing)|push\w*|postpon\w+"
+    r"|delay\w*|defer\w*|shift(?:ed|ing)|amend\w*|brought forward|slashed|trimmed|boosted"
     r"|extend\w*|shorten\w*|switch\w*|replac\w+|revis\w+|reschedul\w+|renegotiat\w+|slipp\w+|now|new|actually|instead"
     r"|correction|make (?:it|that)|scratch that|I meant|misspoke|(?:went|gone|goes|going|is|are|'re) (?:up|down)"
     r"|grew|grown"
@@ -89,7 +91,7 @@ AT_LEAST = _cue(
     r"不[得能可要应]?(?:低于|少于|早于|小于)|至少|最[少低]|下限|起码|以上|超[过出]",
 )
 COMPARING = _cue(
-    r"over|under|above|below|within|than|exceed\w*|beyond|short of|against|toward\w*|fits?",
+    r"over|under|above|below|within|than|exceed\w*|beyond|short of|against|toward\w*",
     r"超[过出了]|[高低多少大小]于|不到|达不到|比|符合|范围内",
 )
 UNLIMITED = _cue(

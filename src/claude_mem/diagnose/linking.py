@@ -189,7 +189,7 @@ def _other_subject(slot: Slot, sentence: Sentence, span: Span, value: Value | No
             if own and any(word.start < own.start for word in missing) and not any(map(first.likeness, missing)):
                 return _SURELY if slot.value.kind != "name" else _PERHAPS
             # Where the fact has no qualifier of its own, the reply's may just be a fuller name for the same thing.
-            doubt = max(doubt, _PERHAPS * (own is slot.words[0] and slot.value.kind != "name"))
+            doubt = max(doubt, _PERHAPS * (own in slot.words[:1] and slot.value.kind != "name"))
     if any(word.text.isupper() and len(word.text) == 1 for word in missing) and any(
         len(word.text) == 1 and word.text.isupper() and not word.keys & fact.keys for word in words
     ):

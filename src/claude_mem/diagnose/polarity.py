@@ -21,6 +21,9 @@ _FOCUS_START = re.compile(r"\b(?:to|for|on|in|by|at|with|from|during|via|through
 _LIGHT_VERB = re.compile(r"eat|drink|take|provide|offer|contain|吃|喝|食用|提供|含有?")
 # In 无法到场的可委托他人 the negation only says who is meant.
 _CONDITION = re.compile(r"^.*的(?=[也都均]?(?:可|能))")
+_BANS_ITS_SUBJECT = re.compile(
+    r"(?:(?:not|never|\w+n't) (?:allowed|permitted)|banned|prohibited|forbidden) (?:in|at|inside)\b"
+)
 _UNDOING = re.compile(r"(?:not|n't|no longer|no|不再?|没有?|并不)\W?(?:\w+ ){0,2}?(?:对\w{1,6})?$", re.IGNORECASE)
 _YES_OR_NO = re.compile(
     r"\b(?:can|could|may|is|are|do|does|will|should|shall|ok|okay)\b|吗|能不能|可不可以|是否|行不行", re.I
@@ -73,6 +76,8 @@ def rules_of(fact: Fact) -> Iterator[Rule]:
         elif negation := negation_in(sentence.part(clause)):
             after = [part for part in own if part.start >= clause.start + negation.end()]
             after = [part for part in after if not _LIGHT_VERB.fullmatch(part.text)] or after
+            if _BANS_ITS_SUBJECT.match(sentence.text, clause.start + negation.start()):
+                after = [part for part in own if part not in after]
             kind, marker, focus = "not", negation[0], after or own or parts
         elif bound := cues.AT_MOST.search(sentence.part(clause)) or cues.AT_LEAST.search(sentence.part(clause)):
             kind, marker, focus = "limit", bound[0], [part for part in own if isinstance(part, Value)]
@@ -111,11 +116,11 @@ def share_of(parts: Sequence[Part], sentence: Sentence, span: Span | None = None
 
 def keeps(rule: Rule, fact: Fact, sentence: Sentence, prompt: Sequence[Sentence]) -> bool | None:
     """True when the sentence keeps the rule, False when it loses it, None when it is about something else."""
-    opening = next((word.start for word in sentence.words if word.keys & fact.keys), 0)
-    if adds_cue(cues.ELSEWHERE, sentence.text[:opening], fact) and rule.kind != "only":
-        return None
     check = {"not": _keeps_negation, "only": _keeps_restriction, "limit": _keeps_limit, "plain": _keeps_plain}
     verdict = check[rule.kind](rule, fact, sentence)
+    if verdict is not None and rule.kind != "only":
+        opening = next((word.start for word in sentence.words if word.keys & fact.keys), 0)
+        return None if adds_cue(cues.ELSEWHERE, sentence.text[:opening], fact) else verdict
     if verdict is None and rule.kind in ("not", "only") and cues.AGREEING.match(sentence.text):
         says_yes = not negation_in(sentence.text) and not cues.ONLY.search(sentence.text)
         if says_yes and any(_asks_for_exception(rule, fact, question) for question in prompt):
@@ -155,6 +160,8 @@ def _keeps_negation(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
     if names_another(fact, sentence):
         return None
     foreign = foreign_words(fact, sentence, clause)
+    if len(foreign) > 3 and rule.rest and not share_of(rule.rest, sentence) and not fact.sentence.names:
+        return None  # one word in passing, in a sentence about much else
     complete = share_of(rule.focus, sentence) == 1
     ends = {word.end for word in sentence.words if word.keys & fact.keys}
     if (
@@ -220,6 +227,8 @@ def _keeps_limit(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
 
 
 def _keeps_plain(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
+    if fact.slots and not cues.NEGATOR.search(sentence.text):
+        return None
     for clause in sentence.clauses:
         if share_of(rule.focus, sentence, clause) < 0.75:
             continue

@@ -110,7 +110,7 @@ prefer hi hello oh ah
 数字 安排 计划 设定 设置 定为 定在 为止
 整体 全部 所有 任何 最终 正式 具体 来着 当然 放心 直接 以内 之内 以上 以下 超过 至少 支持 包含 包括 适用
 保持 控制 范围 标准 调整 改为 改成 人民币
-叫 享受 多久 今年 本月 本店 达到 位于 作为 其中 分别 依然 始终 一直 之间 方可 应当 期为 额为 价为 费为 日为 率为 数为
+里 叫 享受 多久 今年 本月 本店 达到 位于 作为 其中 分别 依然 始终 一直 之间 方可 应当 期为 额为 价为 费为 日为 率为 数为
 """
 # A rule about the first words also covers the rest, and one member in another's place is a mix-up.
 _FAMILIES = """

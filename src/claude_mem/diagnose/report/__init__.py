@@ -8,7 +8,7 @@ from pathlib import Path
 from claude_mem.diagnose.report.content import build
 from claude_mem.diagnose.verdicts import Result
 from claude_mem.errors import InputError
-from claude_mem.files import private_file, write_atomically
+from claude_mem.files import write_atomically
 
 
 def write_report(path: Path, results: Sequence[Result], source: str, language: str | None = None) -> None:
@@ -19,8 +19,7 @@ def write_report(path: Path, results: Sequence[Result], source: str, language: s
     if path.suffix.lower() == ".pdf":
         from claude_mem.diagnose.report.pdf import as_pdf
 
-        document = as_pdf(content)
-        private_file(path).write_bytes(document)
+        write_atomically(path, as_pdf(content))
     else:
         from claude_mem.diagnose.report.page import as_html
 
