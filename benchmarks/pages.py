@@ -109,11 +109,9 @@ def measure(viewer: Viewer, session: int, writer: corpus.Writer) -> None:
         clock, cpu = zip(*(timed(viewer, *request()) for _ in range(ROUNDS)), strict=True)
         memory.edit(memory.list(limit=1)[0].id, tags=[name])
         changed = timed(viewer, *request())[0]
-        median = statistics.median(clock)
+        median, work = statistics.median(clock), statistics.median(cpu)
         verdict = "met" if max(median, changed) <= TARGET_MS else "NOT MET"
-        print(
-            f"{name:28}{first:7.0f}{median:8.0f}{statistics.median(cpu):6.0f}{max(clock):9.0f}{changed:16.0f}  {verdict}"
-        )
+        print(f"{name:28}{first:7.0f}{median:8.0f}{work:6.0f}{max(clock):9.0f}{changed:16.0f}  {verdict}")
     first, again = (timed(viewer, f"conversations/{session}/memscope", {}, None) for _ in range(2))
     print(f"MemScope's analysis of the long conversation, which fills in after its page: {first[0]:.0f} ms", end=" ")
     print(f"({first[1]:.0f} of CPU), then {again[0]:.0f} ms ({again[1]:.0f} of CPU)")

@@ -53,7 +53,7 @@ def memory(project):
 
 @pytest.fixture
 def open_tabs(browser):
-    """The panel is opened as a tab behind the stand-in, as only a person's click opens it at the side."""
+    """The panel is opened as a tab behind the stand-in, as Playwright cannot click in a side panel."""
     faults = []
 
     def open_them(path="/chat/1", language="en-US"):
@@ -131,6 +131,17 @@ def test_the_briefing_goes_before_the_draft_or_is_offered_to_copy(installed, ope
     panel.get_by_role("button", name="Insert briefing").click()
     expect(panel.locator("#outcome")).to_contain_text("The message box was not found")
     assert panel.locator("#briefing pre").text_content() == personal.briefing()
+
+
+def test_opened_at_the_side_the_panel_reads_the_tab_beside_it(installed, open_tabs):
+    panel, chat = open_tabs()
+    say(chat, "user", "The launch budget is $48,000.")
+    assert panel.evaluate("chrome.sidePanel.getPanelBehavior()") == {"openPanelOnActionClick": True}
+    panel.evaluate("chrome.windows.getCurrent().then(({id}) => chrome.sidePanel.open({windowId: id}))")
+    side = "chrome.extension.getViews().find((view) => view !== window)"
+    facts = panel.wait_for_function(f"() => {side}?.document.querySelector('.scope-facts')?.textContent", polling=200)
+    assert "$48,000" in facts.json_value()
+    panel.evaluate(f"{side}.close()")
 
 
 def test_the_panel_says_when_it_cannot_read_the_page(installed, open_tabs):

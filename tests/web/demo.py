@@ -100,6 +100,6 @@ if __name__ == "__main__":
         shop = root.for_name("web-shop")
         opened = fill(shop)
         with serving(shop) as site, chromium() as browser:
-            page = browser.new_page(viewport={"width": 1280, "height": 780}, device_scale_factor=1.5)
+            page = browser.new_page(viewport={"width": 1280, "height": 832}, device_scale_factor=1.25)
             page.goto(site.url("memories", open=opened.id))
             page.screenshot(path=Path(__file__).parents[2] / "docs" / "images" / "viewer.png")

@@ -10,7 +10,7 @@ from claude_mem.records import iso_time
 
 PAGES = "projects memories review conversations conversations/1 context preview memscope anchors builder".split()  # noqa: SIM905
 MARKUP = """'"></a><script>window.ran = 1</script><img src=x onerror="window.ran = 1">{{ 7 * 7 }}"""
-CONTRACT = "🚀 根据合同第4.2条，付款人是张三，在2027年3月15日前支付¥487,200.00。退款仅限银行转账。"
+CONTRACT = "🚀 根据合同第4.2条，张三应在2027年3月15日前支付¥487,200.00。退款仅限银行转账。"
 
 
 def test_a_memory_is_added_edited_pinned_and_forgotten_by_keyboard(page, site, memory):
@@ -61,6 +61,17 @@ def test_search_and_filters_apply_while_typing(page, site, memory):
     page.get_by_role("link", name="The footer could also").click()
     page.get_by_role("link", name="Open the conversation").click()
     expect(page.locator(".turn.found")).to_contain_text("The footer could also")
+
+
+def test_back_closes_a_memory_that_was_opened_from_the_start_page(page, site, memory):
+    demo.put(memory, "Use pnpm")
+    page.goto(site.viewer.access.single_use_url())
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    expect(page.locator(".opened")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".opened")).to_have_count(0)
+    assert page.url == site.url("memories")
 
 
 def test_the_review_queue_is_worked_through(page, site, memory):
@@ -136,7 +147,7 @@ def test_anchors_are_toggled_thinned_and_copied(page, site):
     expect(page.locator("#density.bad")).to_contain_text("More than one anchor per 50 tokens")
 
     page.locator("#tagged").get_by_role("button", name="张三").click()
-    expect(page.locator("#markdown")).to_contain_text("是张三，在【DATE:")
+    expect(page.locator("#markdown")).to_contain_text("，张三应在【DATE:")
     page.locator(".kinds [data-kind=DATE]").click()
     expect(page.locator("#markdown")).to_contain_text("在2027年3月15日")
     page.get_by_role("button", name="Keep the advised number").click()

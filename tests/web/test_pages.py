@@ -186,6 +186,7 @@ def test_a_line_typed_into_the_markdown_file_changes_the_stamp(site, memory, sto
         ("memories", {"page": "9" * 30}, 400, "whole number"),
         ("memories", {"type": "fact"}, 400, "Unknown type"),
         ("memories", {"since": "soon"}, 400, "is not a date"),
+        ("memories", {"until": "0001-01-01"}, 400, "is not a date"),
         ("memories", {"q": "x" * 2001}, 400, "at most 2,000"),
         ("context", {"days": "5"}, 400, "Unknown period"),
         ("conversations/7", {}, 404, "may have been forgotten"),
@@ -196,6 +197,14 @@ def test_a_line_typed_into_the_markdown_file_changes_the_stamp(site, memory, sto
 def test_a_bad_address_gets_a_page_that_names_the_cause(site, page, query, status, cause):
     reply = site.get(page, **query)
     assert (reply.status, cause in reply.text) == (status, True)
+
+
+def test_a_broken_settings_file_is_named_until_it_is_mended(site, storage):
+    (storage / "config.toml").write_text("recall_items = ", encoding="utf-8")
+    assert "config.toml is not valid TOML" in site.get("memories").text
+    assert "not valid TOML" in json.loads(site.send(site.path("pulse"), Accept="application/json").text)["error"]
+    (storage / "config.toml").unlink()
+    assert site.get("memories").status == 200
 
 
 @pytest.mark.parametrize("body", ["", "[]", "{", '{"text": 5}', '{"text": "\\ud800"}', "[" * 100_000])

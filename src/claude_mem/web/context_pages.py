@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from datetime import date, timedelta
+from typing import Any
 
 from starlette.responses import Response
 
@@ -42,7 +43,7 @@ def preview(visit: Visit) -> Response:
     return visit.page("preview.html", "preview", **previewed(visit, ""))
 
 
-def previewed(visit: Visit, prompt: str) -> dict[str, object]:
+def previewed(visit: Visit, prompt: str) -> dict[str, Any]:
     """The recall for a prompt, or without one the briefing."""
     settings = visit.memory.workspace.settings
     return {

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from starlette.responses import JSONResponse, Response
 
@@ -90,10 +91,16 @@ def memscope(visit: Visit) -> Response:
 
 def memscope_report(visit: Visit) -> Response:
     """MemScope's report, with the id of each turn that it numbers and how many came before those."""
-    from claude_mem.diagnose.memscope import analyse
-
     session = _session(visit)
     messages = overview.latest_messages(visit.store, session.id, MESSAGES_ANALYSED)
     earlier = overview.messages_before(visit.store, session.id, messages[0].id) if messages else 0
-    report = analyse(messages, context_tokens=session.context_tokens)
+    report = _analysed(tuple((turn.role, turn.text) for turn in messages), session.context_tokens)
     return JSONResponse({**report, "earlier": earlier, "turn_ids": [turn.id for turn in messages]})
+
+
+@lru_cache(4)
+def _analysed(messages: tuple[tuple[str, str], ...], context_tokens: int | None) -> dict[str, Any]:
+    """Cached, as the panel asks again at every change to the store, and most are in other conversations."""
+    from claude_mem.diagnose.memscope import analyse
+
+    return analyse([{"role": role, "text": text} for role, text in messages], context_tokens=context_tokens)

@@ -25,7 +25,7 @@ FOREIGN = "The viewer answers only its own pages.\n查看器只响应它自己�
 
 
 class Access:
-    """One run's secrets. The token travels in each address, as a cookie would reach every other port of this machine."""
+    """One run's secrets. The token travels in each address, as a cookie would reach the other local ports."""
 
     def __init__(self, port: int) -> None:
         self.hosts = (f"{LOOPBACK}:{port}", f"localhost:{port}")

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 MEMORIES_A_PAGE = 50
 REVIEWS_A_PAGE = 25
 HITS = 50
-TAGS_OFFERED = 40
 LONGEST_QUERY = 2_000
 
 
@@ -38,6 +37,7 @@ class Opened(NamedTuple):
 def start(visit: Visit) -> Response:
     """This project's memories, or the list of projects when this one is empty and there are others."""
     totals = overview.project_totals(visit.store, visit.project.id)
+    visit.path = "memories"
     empty = not (totals.memories or totals.conversations)
     return projects(visit) if empty and len(visit.memory.projects()) > 1 else browse(visit)
 
@@ -67,7 +67,7 @@ def browse(visit: Visit) -> Response:
         rows=rows,
         pages=pages,
         filtered=any(map(visit.text, ("type", "tag", "since", "until", "scope", "status", "source"))),
-        tags=overview.common_tags(visit.store, visit.project.id, TAGS_OFFERED),
+        tags=visit.site.summary(visit.memory).tags,
         words_only=bool(query) and health(visit.store, visit.memory.workspace.settings)["words_only"],
         opened=_opened(visit),
     )
@@ -111,6 +111,6 @@ def _opened(visit: Visit) -> Opened | None:
 
 
 def review(visit: Visit) -> Response:
-    queue = visit.site.review_queue(visit.memory)
+    queue = visit.site.summary(visit.memory).queue
     pages = visit.pages(REVIEWS_A_PAGE, len(queue))
     return visit.page("review.html", "review", items=queue[pages.offset : pages.offset + pages.size], pages=pages)

@@ -27,6 +27,15 @@ if TYPE_CHECKING:
     from claude_mem.web.builder import Builder
 
 THEMES = ("auto", "light", "dark")
+TAGS_OFFERED = 40
+
+
+class Summary(NamedTuple):
+    """What takes a pass over all of a project's memories."""
+
+    stamp: str
+    queue: list[ReviewItem]
+    tags: list[str]
 
 
 class Site:
@@ -36,7 +45,7 @@ class Site:
         self.memory = memory.for_project(memory.project)
         self.token = token
         self.stop = stop
-        self._queues: dict[str, tuple[str, list[ReviewItem]]] = {}
+        self._summaries: dict[str, Summary] = {}
         self.templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
             autoescape=True,
@@ -50,12 +59,14 @@ class Site:
         for name in self.templates.list_templates():
             self.templates.get_template(name)
 
-    def review_queue(self, memory: Memory) -> list[ReviewItem]:
-        """Kept until a memory changes, because every page shows its length."""
-        project, stamp = memory.project.id, overview.memory_stamp(memory.vault.store)
-        if self._queues.get(project, ("",))[0] != stamp:
-            self._queues[project] = stamp, memory.review()
-        return self._queues[project][1]
+    def summary(self, memory: Memory) -> Summary:
+        """Kept until a memory changes."""
+        store, project = memory.vault.store, memory.project.id
+        stamp, known = overview.memory_stamp(store), self._summaries.get(project)
+        if not known or known.stamp != stamp:
+            known = Summary(stamp, memory.review(), overview.common_tags(store, project, TAGS_OFFERED))
+            self._summaries[project] = known
+        return known
 
     @cached_property
     def builder(self) -> Builder:
@@ -88,6 +99,7 @@ class Visit:
     def __init__(self, site: Site, request: Request) -> None:
         self.site = site
         self.request = request
+        self.path = request.url.path
         self.store = site.memory.vault.store
         language = request.cookies.get("claude-mem-language") or request.headers.get("accept-language", "")[:2].lower()
         self.say = Wording(language if language in LANGUAGES else LANGUAGES[0])
@@ -132,7 +144,7 @@ class Visit:
         return f"{path}?{urlencode({**given, 'token': self.site.token})}"
 
     def here(self, **changes: object) -> str:
-        return self.url(self.request.url.path, **{**self.request.query_params, **changes})
+        return self.url(self.path, **{**self.request.query_params, **changes})
 
     def render(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         helpers = {
@@ -151,7 +163,7 @@ class Visit:
             section=section,
             project=self.project,
             projects=self.memory.projects(),
-            waiting=len(self.site.review_queue(self.memory)),
+            waiting=len(self.site.summary(self.memory).queue),
             off=self.memory.workspace.off,
             problems=self.memory.problems,
             **values,

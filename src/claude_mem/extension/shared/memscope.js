@@ -2,7 +2,7 @@
 import { element } from "./dom.js";
 import { say } from "./words.js";
 
-const percent = (share) => `${Math.round(share * 100)}%`;
+const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`);
 const note = (text) => element("p", { class: "muted" }, text);
 const badge = (tone, text) => element("span", { class: `badge ${tone}` }, text);
 const line = (...children) => element("p", { class: "scope-line" }, ...children);
@@ -52,7 +52,7 @@ function consistency({ consistency: { score, checked, problems } }, turnLink) {
   const title = say("Consistency");
   if (score === null) return card("consistency", title, null, note(say("Claude restated no key fact in the last five exchanges.")));
   const right = checked - problems.length;
-  const caption = say("{right} of {checked} restatements were right in the last five exchanges.", { right, checked });
+  const caption = say("Right restatements in the last five exchanges: {right} of {checked}.", { right, checked });
   const rows = problems.map((problem) => [
     line(badge("bad", say(problem.kind)), turnLink("Turn {n}", problem.turn)),
     quoted(problem.quote),
@@ -84,7 +84,7 @@ function facts(report, turnLink) {
 function topics(report, turnLink) {
   const rows = report.topics.toReversed().map((topic) => [
     line(turnLink("Turn {n}", topic.turn), topic.explicit && badge("", say("Announced"))),
-    element("p", { class: "stored" }, element("span", { class: "muted" }, `${topic.before.join(", ")} → `), topic.after.join(", ")),
+    element("p", { class: "stored" }, element("span", { class: "muted" }, `${topic.before.join(", ")} → `), topic.after.join(", ") || "…"),
   ]);
   return card("topics", say("Topic switches"), null, rows.length ? list(rows) : note(say("The conversation has kept to one topic.")));
 }

@@ -11,7 +11,7 @@ export const CHINESE = {
   "Estimated from the messages. Files and tool results add to it.": "根据消息文字估算，文件和工具结果另计。",
   "Only the latest {n} turns are analysed.": "只分析了最近 {n} 轮。",
   "Consistency": "一致性",
-  "{right} of {checked} restatements were right in the last five exchanges.": "最近五轮问答中，{checked} 次复述有 {right} 次正确。",
+  "Right restatements in the last five exchanges: {right} of {checked}.": "最近五轮问答中，{checked} 次复述有 {right} 次正确。",
   "Claude restated no key fact in the last five exchanges.": "最近五轮问答中，Claude 没有复述关键事实。",
   "Expected “{expected}”, found “{found}”": "应为“{expected}”，实为“{found}”",
   "Expected “{expected}”": "应为“{expected}”",

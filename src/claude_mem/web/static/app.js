@@ -22,13 +22,13 @@ async function conclude({ message, go }) {
     sessionStorage.setItem("toast", message);
     return location.assign(go);
   }
-  if (go) clearFilters();
-  await (go ? show(go) : refresh());
+  await (go ? show(go).then(restoreFilters) : refresh());
   toast(message);
 }
 
-function clearFilters() {
-  for (const field of document.querySelectorAll("[data-filters] [name]:not([type=hidden])")) field.value = "";
+function restoreFilters() {
+  const query = new URLSearchParams(location.search);
+  for (const field of document.querySelectorAll("[data-filters] [name]")) field.value = query.get(field.name) ?? "";
 }
 
 /** One at a time, so that a double click acts once. */
@@ -102,6 +102,7 @@ document.addEventListener("submit", (event) => {
   else filter(event.target);
 });
 
+addEventListener("popstate", () => refresh().then(restoreFilters, report));
 onTyping(document, 150, (event) => filter(event.target.closest("[data-filters]")));
 
 byId("theme").addEventListener("click", () => {
@@ -117,9 +118,9 @@ byId("language").addEventListener("click", () => {
 
 byId("quit").addEventListener("click", () => perform("quit").then(() => tell(byId("trouble"), app.dataset.unreachable), report));
 
+if (location.pathname === "/") history.replaceState(null, "", app.dataset.address);
 if (sessionStorage.getItem("toast")) toast(sessionStorage.getItem("toast"));
 sessionStorage.removeItem("toast");
 document.querySelector(".transcript .found")?.scrollIntoView();
-byId("sections").scrollLeft = byId("sections").querySelector("[aria-current]")?.offsetLeft - innerWidth / 3;
 listenToKeys();
 keepCurrent();

@@ -73,6 +73,5 @@ function schedule(milliseconds) {
 
 export function keepCurrent() {
   document.addEventListener("visibilitychange", () => schedule(0));
-  addEventListener("popstate", () => document.querySelector("[data-filters]") ? location.reload() : refresh());
   schedule(POLL_MS);
 }
