@@ -65,7 +65,7 @@ class Memory:
         if user is not None and not (isinstance(user, str) and user):
             raise InputError("`user` must be a non-empty string, or None for the owner's own memory")
         self.vault = Vault(storage_root(storage_dir), user, patience, download)
-        self.problems: builtins.list[str] = []  # about a CLAUDE.md that could not be read at the last call
+        self.problems: builtins.list[str] = []  # met while keeping CLAUDE.md in step, until `status` reports them
         self._place: Place = project or Path.cwd()
         self._project: Project | None = None
 
@@ -84,9 +84,9 @@ class Memory:
         other.vault, other.problems, other._place, other._project = self.vault, [], project or Path.cwd(), None
         return other
 
-    def for_name(self, name: str) -> Memory:
+    def for_name(self, name: str, *, create: bool = True) -> Memory:
         """The project with this name, id or folder. A new name starts a project that has no folder."""
-        return self.for_project(projects.named(self.vault.store, name))
+        return self.for_project(projects.named(self.vault.store, name, create=create))
 
     @property
     def project(self) -> Project:
@@ -112,7 +112,7 @@ class Memory:
         """The workspace, after taking in edits to CLAUDE.md. A store that can only be read serves as it is."""
         workspace = self.workspace
         try:
-            self.problems = markdown.refresh(workspace)
+            self._note(markdown.refresh(workspace))
             if workspace.store.value(
                 "SELECT 1 FROM progress WHERE job = 'reconcile' AND value = ?", [workspace.project.id]
             ):
@@ -121,8 +121,11 @@ class Memory:
                 reconcile_deferred(workspace)
                 markdown.refresh(workspace)
         except StoreError as error:
-            self.problems = [str(error)]
+            self._note([str(error)])
         return workspace
+
+    def _note(self, problems: Sequence[str]) -> None:
+        self.problems += [problem for problem in problems if problem not in self.problems]
 
     def _changed(self, record: Record) -> Record:
         self._current()
@@ -383,11 +386,10 @@ class Memory:
             raise InputError("Say what to forget: a memory's id, text to match, or a session")
         workspace = self._current()
         if matching is not None:
-            return (forget.matching if dry_run else forget.erase_matching)(workspace, matching)
+            return forget.erase_matching(workspace, matching, dry_run=dry_run)
         if session is not None:
-            return forget.in_session(workspace, session)[1] if dry_run else forget.erase_session(workspace, session)
-        records = [self.get(id or "")]
-        return forget.Erasure(records) if dry_run else forget.erase(workspace, records)
+            return forget.erase_session(workspace, session, dry_run=dry_run)
+        return forget.erase(workspace, [self.get(id or "")], dry_run=dry_run)
 
     def reconstruct(self) -> None:
         """Extract this project's memories from its history again. What the person saved, edited or forgot stays so."""
@@ -417,7 +419,9 @@ class Memory:
         """Counts, paths and health of this project, or of the whole store."""
         from claude_mem.status import status
 
-        return status(self._current(), everything, self.problems)
+        workspace = self._current()
+        problems, self.problems = self.problems, []
+        return status(workspace, everything, problems)
 
     @property
     def documents(self) -> Documents:

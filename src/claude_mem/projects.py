@@ -114,7 +114,10 @@ def register(store: Database, aliases: list[str], name: str, root: str | None, k
     with store.write():
         # Looked up again under the lock, as several processes may meet a new project at once.
         project = known or by_alias(store, aliases[0]) or Project("p" + os.urandom(8).hex(), name, root)
-        if root and not (project.root and os.path.isdir(project.root)):
+        at_old_root = (
+            project.root and os.path.isdir(project.root) and by_alias(store, f"path:{project.root}") == project
+        )
+        if root and not at_old_root:
             project = project._replace(root=root)
         store.all(
             "INSERT INTO projects VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET root = excluded.root", project
@@ -136,20 +139,34 @@ def resolve(store: Database, folder: str | os.PathLike[str]) -> Project:
     return by_alias(store, f"path:{path}") or register(store, [f"path:{path}"], path.name or str(path), str(path))
 
 
+def _has_left(project: Project, remote: str | None) -> bool:
+    """Whether the project's checkout has another remote by now, as one cloned from a template will."""
+    checkout = find_repository(Path(project.root)) if project.root else None
+    return checkout is not None and _remote(checkout) != remote
+
+
 def _repository_project(store: Database, repository: Repository, paths: list[str]) -> Project:
     stamp, remote = _stamp(repository), _remote(repository)
     proofs = [f"{kind}:{value}" for kind, value in (("repo", stamp), ("remote", remote)) if value]
     places = [f"git:{repository.common_dir}", f"path:{repository.root}"]
     aliases = list(dict.fromkeys(proofs + places + paths))
     owners = {alias: by_alias(store, alias) for alias in aliases}
-    known = next((owners[alias] for alias in proofs if owners[alias]), None)
-    for owner in (owners[alias] for alias in places):
-        # An unrelated repository, cloned where an old one stood, shows itself by its different remote.
-        if not known and owner and not (remote and aliases_of(store, owner.id, "remote:")):
+    known = owners.get(f"repo:{stamp}")
+    if not known and (owner := owners.get(f"remote:{remote}")) and not _has_left(owner, remote):
+        known = owner
+    for owner in filter(None, (owners[alias] for alias in places)):
+        # At an old place, it is the old repository if that was only restored, or if the folder has just become one.
+        created = {alias.rpartition(":")[2] for alias in aliases_of(store, owner.id, "repo:")}
+        restored = stamp is None or stamp.rpartition(":")[2] in created
+        if not known and (restored or not created):
             known = owner
     if known and all(owner == known for owner in owners.values()):
         return known
-    return register(store, aliases, repository.root.name, str(repository.root), known)
+    with store.write():
+        # Aliases that lead elsewhere are taken over, so they must not pass for another process's registration.
+        stale = [(alias, owner.id) for alias, owner in owners.items() if owner and owner != known]
+        store.many("DELETE FROM project_aliases WHERE alias = ? AND project = ?", stale)
+        return register(store, aliases, repository.root.name, str(repository.root), known)
 
 
 def initialise(store: Database, folder: Path) -> Project:
@@ -172,13 +189,16 @@ def lookup(store: Database, reference: str) -> Project | None:
     return matches[0] if matches else None
 
 
-def named(store: Database, name: str) -> Project:
+def named(store: Database, name: str, *, create: bool = True) -> Project:
     """The project that a client without a folder means by `name`, created on first sight."""
     name = " ".join(name.split())
     if not 0 < len(name) <= 200:
         raise InputError("A project name needs 1 to 200 characters")
     alias = f"name:{name.casefold()}"
     known = by_alias(store, alias) or (None if name.casefold() == PERSONAL else lookup(store, name))
+    if not known and not create and name.casefold() != PERSONAL:
+        names = ", ".join(dict.fromkeys(project.name for project in select(store)[:30]))
+        raise NotFoundError(f"Nothing is stored for a project called {name!r} yet. The projects are: {names}")
     return known or register(store, [alias], name, None)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -96,16 +96,18 @@ def _from_text(text: str, kind: type) -> Any:
         return text
 
 
-def load_settings(root: Path, project_root: str | None = None) -> Settings:
+def load_settings(root: Path, project_root: str | None = None, was_at: Callable[[str], bool] | None = None) -> Settings:
+    """`was_at` tells the project's other folders, so that its table still applies once it is moved."""
     path = config_path(root)
     table = _read_config(path)
     overrides = table.pop("projects", {})
     if not isinstance(overrides, dict) or not all(isinstance(entry, dict) for entry in overrides.values()):
         raise InputError(f'"projects" in {path} must hold tables such as [projects."/home/me/shop"]')
     values = _parse_table(table, str(path))
-    for folder, entries in overrides.items():
-        if project_root is not None and Path(folder).expanduser().resolve() == Path(project_root):
-            _lay_over(values, _parse_table(entries, str(path)))
+    tables = {os.path.realpath(os.path.expanduser(folder)): entries for folder, entries in overrides.items()}
+    for folder in sorted(tables, key=lambda folder: folder == project_root):
+        if folder == project_root or (was_at and was_at(folder)):
+            _lay_over(values, _parse_table(tables[folder], str(path)))
     for name in Settings._fields:
         if text := os.environ.get(variable := ENV_PREFIX + name.upper()):
             _lay_over(values, _parse_table({name: text}, variable))

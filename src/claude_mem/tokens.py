@@ -1,4 +1,6 @@
-"""Size estimates that need no tokenizer: Claude's is not public, and counting by API is a network call."""
+"""Measures, cuts and matches text. Sizes are estimates: Claude's tokenizer is not public."""
+
+import re
 
 CLIENT_LIMIT = 10_000  # UTF-16 units in one hook output; past it Claude Code shows the model only the first 2,000
 
@@ -35,3 +37,13 @@ def excerpt(text: str, query: str, tokens: int) -> str:
     found = next((at for piece in sorted(pieces, key=len, reverse=True) if (at := lowered.find(piece)) >= 0), 0)
     lead = tokens if flat.isascii() else tokens // 4
     return clip(flat if found <= lead else "…" + flat[found - lead :], tokens)
+
+
+def whole_words(text: str) -> re.Pattern[str]:
+    """Finds `text` in any case and spacing, but not inside a longer word: "Ann" is not in "planning"."""
+    text = text.strip()
+    opening = r"(?-i:(?<![a-zA-Z])|(?<=[a-z])(?=[A-Z]))" if re.match("[a-zA-Z]", text) else ""
+    closing = r"s?(?-i:(?![a-z])(?!(?<=[A-Z])[A-Z]))" if re.match("[a-zA-Z]", text[-1:]) else ""
+    # Identifiers and anchors write a space as an underscore.
+    words = r"[\s_]+".join(map(re.escape, text.replace("_", " ").split() or [text]))
+    return re.compile(opening + words + closing, re.IGNORECASE)

@@ -9,7 +9,7 @@ from functools import partial
 from filelock import FileLock, Timeout
 
 from claude_mem.capture import intake
-from claude_mem.curate import extract, markdown, reconcile
+from claude_mem.curate import extract, forget, markdown, reconcile
 from claude_mem.files import private_file
 from claude_mem.store import backups
 from claude_mem.workspace import Workspace
@@ -32,6 +32,7 @@ def maintain(workspace: Workspace, deadline: float, pause: Callable[[], object])
                 if time.monotonic() > deadline:
                     return False
         markdown.refresh(workspace)
+        forget.finish_wiping(workspace)
         backups.take_if_due(store)
     extract.extract_by_model(workspace)
     if workspace.vault.syncs:
@@ -46,7 +47,7 @@ def maintain(workspace: Workspace, deadline: float, pause: Callable[[], object])
 def warm_up(workspace: Workspace) -> None:
     """Load all that a prompt needs, so the first is as quick as the rest and an upgrade on disk cannot mix versions."""
     from claude_mem.context import briefing, detail, handoff, live, recall  # noqa: F401
-    from claude_mem.curate import forget, notes, trust  # noqa: F401
+    from claude_mem.curate import notes, trust  # noqa: F401
     from claude_mem.curate.detect import detect
 
     sample = workspace.gate.clean("We always deploy from the main branch.") or ""

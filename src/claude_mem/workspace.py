@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from claude_mem.errors import ModelError
-from claude_mem.projects import checkout_of
+from claude_mem.projects import aliases_of, checkout_of
 from claude_mem.records import Project
 from claude_mem.settings import Settings, load_settings
 from claude_mem.store.migrations import STORE_NAME, Store
@@ -58,7 +58,9 @@ class Workspace:
         self.folder = folder or project.root  # where the person works: may be a worktree or a subfolder
         self.store = vault.store
         self.project = project
-        settings = load_settings(vault.root, project.root)
+        settings = load_settings(
+            vault.root, project.root, lambda place: f"path:{place}" in aliases_of(vault.store, project.id, "path:")
+        )
         # The owner's initial memory and sync server are not an application user's.
         self.settings: Settings = settings if vault.user is None else settings._replace(initial_memory="", sync_url="")
 
@@ -81,12 +83,11 @@ class Workspace:
         places = [Path(place) for place in (self.folder, self.project.root) if place]
         folders = [str(folder) for place in places for folder in (place, *place.parents)]
         for pattern in map(os.path.expanduser, self.settings.exclude):
-            # A bare name or pattern, such as "client-*", stands for a folder of that name anywhere.
-            pattern = (
-                os.path.realpath(pattern) if os.path.isabs(pattern) else os.path.join("*", os.path.normpath(pattern))
-            )
-            if pattern in folders or fnmatch.filter(folders, pattern):
-                return "excluded"
+            # A bare name or pattern, such as "client-*", stands for that folder at home, or one of that name anywhere.
+            anywhere = os.path.join("*", os.path.normpath(pattern))
+            for form in (os.path.realpath(Path.home() / pattern), anywhere):
+                if form in folders or fnmatch.filter(folders, form):
+                    return "excluded"
         return None
 
     @cached_property

@@ -90,3 +90,15 @@ def test_the_server_saves_and_reads_nothing_while_memory_is_off(project):
     with Server(project, env={"CLAUDE_MEM_INCOGNITO": "1"}) as server:
         assert "off" in server.call("remember", text="We use pnpm", fails=True)
         assert "off" in server.call("search", query="pnpm", fails=True)
+
+
+def test_a_paused_conversation_stays_out_even_if_the_store_was_locked_meanwhile(memory, project, storage):
+    run("pause")
+    chat = Chat(project)
+    with memory.vault.store.write():
+        chat.write("The merger partner is Quillfeather")
+        chat.fire("Stop")
+    run("resume")
+    Chat(project).start()
+    assert "private" in chat.say("Remember that Quillfeather signs on Monday").notice
+    assert b"uillfeather" not in bytes_on_disk(storage)

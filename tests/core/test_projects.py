@@ -94,3 +94,25 @@ def test_a_conversation_stays_with_the_folder_it_was_launched_in(home, project):
 )
 def test_remotes_are_normalised_without_credentials(url):
     assert normalise_remote(url) == "example.com/a/b"
+
+
+def test_two_projects_started_from_one_template_stay_apart(home):
+    for name in ("a", "b"):
+        folder = repository(home / name, "git@example.com:starters/web.git")
+        save(folder, f"Owned by {folder}")
+        git(folder, "remote", "set-url", "origin", f"git@example.com:clients/{name}.git")
+    assert [known_in(home / name) for name in "ab"] == [[f"Owned by {home / name}"] for name in "ab"]
+
+
+def test_a_new_repository_in_a_moved_ones_place_starts_empty_and_the_moved_one_keeps_its_settings(home, monkeypatch):
+    monkeypatch.chdir(repository(home / "app"))
+    run("add", "Prices are in cents")
+    run("config", "blacklist", "bluebird", "--project")
+    (home / "app").rename(home / "app-old")
+    assert "blacklisted" in run("add", "Bluebird ships in May", fails=True)
+    assert (known_in(repository(home / "app")), known_in(home / "app-old")) == ([], ["Prices are in cents"])
+
+
+def test_a_folder_keeps_its_memories_when_it_becomes_a_repository(project):
+    save(project, "Prices are in cents")
+    assert known_in(repository(project)) == ["Prices are in cents"]

@@ -92,3 +92,49 @@ def test_nothing_is_erased_without_consent_or_a_clear_target(memory):
     with pytest.raises(NotFoundError):
         memory.forget("m")
     assert len(memory.list()) == 1
+
+
+def test_only_sentences_that_say_the_memory_are_erased(memory, project, home):
+    rules = [memory.add("We deploy with Docker on port 8080"), memory.add("Use tabs", scope="global")]
+    others = ["I fixed the Dockerfile so that Docker caches the layer.", "It broke because tabs were in the YAML."]
+    chat = Chat(project)
+    chat.start()
+    chat.say("Why is the build broken?", answer=" ".join([*others, "We deploy with Docker on port 8080."]))
+    assert "text in 1 turns" in run("forget", rules[0].id, input="n\n", fails=True)
+    for rule in rules:
+        memory.forget(rule.id)
+    assert " ".join([*others, "[forgotten]"]) in texts(memory.search("Dockerfile"))
+
+
+def test_a_name_in_claudes_acknowledgement_goes_too(memory, project, storage):
+    Chat(project).say("请记住：我的主治医生是欧阳慕华", answer="好的，欧阳慕华，记下了。")
+    memory.forget(memory.list()[0].id)
+    assert "慕华".encode() not in bytes_on_disk(storage)
+
+
+def test_matching_takes_whole_words_and_holds_for_later_imports_of_this_project(memory, project, home):
+    memory.add("Sprint planning cannot move")
+    memory.add("Ann's desk is by the window")
+    memory.forget(matching="ann")
+    yesterday = datetime.now(UTC) - timedelta(days=1)
+    for folder in (project, home):
+        Chat(folder).write("Ask Ann about the planning.", answer="The planning is set.", at=yesterday)
+    run("import")
+    assert texts(memory.list()) == ["Sprint planning cannot move"]
+    assert "Ask Ann about the planning." not in texts(memory.search("ask about the planning"))
+    assert "Ask Ann about the planning." in texts(memory.for_project(home).search("ask about the planning"))
+
+
+def test_many_memories_are_erased_as_thoroughly_as_one(memory, project, storage):
+    for number in range(15):
+        memory.add(f"Quokka rack {number} holds crate C-{number}00")
+    Chat(project).say("Which crate is where?", answer="Rack 7 holds crate C-700.")
+    assert len(memory.forget(matching="Quokka").records) == 15
+    assert b"C-700" not in bytes_on_disk(storage)
+
+
+def test_a_new_message_is_stored_after_the_last_one_was_forgotten(memory):
+    first, second = ({"role": "user", "content": text} for text in ("The vault is Zanzibar", "I like tea"))
+    memory.ingest([first])
+    memory.forget(matching="Zanzibar")
+    assert (memory.ingest([second]), memory.ingest([first, second])) == (1, 0)

@@ -112,16 +112,50 @@ def test_a_file_saved_another_way_changes_no_memory(memory, file, resave):
 
 def test_free_paragraphs_and_short_lines_become_memories(memory, file):
     paragraph = "The warehouse system is old and it only accepts uploads between two and\nfour in the morning."
-    file.write_text(
-        f"{read(file)}\n{paragraph}\n\n## My own heading\nThe logo is blue\nStandup is at nine\n", encoding="utf-8"
+    file.write_text(f"{read(file)}\n{paragraph}\n\n## Team\nThe logo is blue\nStandup is at nine\n", encoding="utf-8")
+    assert active(memory) == sorted(
+        [*FACTS, paragraph.replace("\n", " "), "Team: The logo is blue", "Team: Standup is at nine"]
     )
-    assert active(memory) == sorted([*FACTS, paragraph.replace("\n", " "), "The logo is blue", "Standup is at nine"])
+
+
+@pytest.mark.parametrize("lead_in", ["## Never do these", "Never do these:", "- Never do these:", "Never do these:\n"])
+def test_lines_keep_the_heading_that_gives_them_their_meaning(memory, file, lead_in):
+    file.write_text(f"{read(file)}\n{lead_in}\n  - Force-push to main\n  - Skip the tests\n", encoding="utf-8")
+    assert active(memory) == sorted([*FACTS, "Never do these: Force-push to main", "Never do these: Skip the tests"])
+
+
+def test_a_line_copied_with_its_comment_is_a_new_memory(memory, file):
+    line = next(line for line in read(file).splitlines(keepends=True) if "ruff" in line)
+    file.write_text(
+        read(file).replace(line, line.replace("Lint with ruff", "The logo is blue") + line), encoding="utf-8"
+    )
+    assert active(memory) == sorted([*FACTS, "The logo is blue"])
+
+
+def test_an_unclosed_fence_does_not_swallow_the_memories_below(memory, file):
+    file.write_text(read(file).replace("## Pinned\n", "## Pinned\n- Build with\n```\nmake all\n"), encoding="utf-8")
+    assert active(memory) == sorted([*FACTS, "Build with\n```\nmake all"])
+
+
+def test_undoing_a_deletion_and_mending_a_slip_in_the_same_buffer_work(memory, file):
+    buffer = read(file)
+    file.write_text(without(buffer, "ruff").replace("Fridays", "Mondsys") + "- The lgoo is blue\n", encoding="utf-8")
+    assert "Lint with ruff" not in active(memory)
+    file.write_text(buffer.replace("Fridays", "Mondays") + "- The logo is blue\n", encoding="utf-8")
+    assert active(memory) == sorted([FACTS[0], FACTS[2], "Invoices go out on Mondays", "The logo is blue"])
+
+
+def test_a_blacklisted_line_is_refused_with_a_warning(file):
+    run("config", "blacklist", "bluebird")
+    file.write_text(read(file) + "- Bluebird ships in May\n", encoding="utf-8")
+    assert "not saved" in run("list")
 
 
 def test_a_file_in_another_encoding_is_left_alone_with_a_message(memory, file):
     saved = (read(file) + "- The logo is blue\n").encode("utf-16")
     file.write_bytes(saved)
     assert "save it as UTF-8" in run("add", "Standup is at nine")
+    assert "Nothing was erased" in run("forget", "--matching", "ruff", "--yes", fails=True)
     assert (file.read_bytes(), len(memory.list())) == (saved, 4)
 
 

@@ -60,8 +60,10 @@ def test_a_change_of_mind_and_back_ends_on_the_latest(memory):
 
 
 def test_a_project_exception_does_not_lift_a_global_rule(memory, home):
-    memory.add("Indent with tabs", scope="global")
+    rule = memory.add("Indent with tabs", scope="global")
     memory.add("Indent with spaces instead of tabs")
+    exception = memory.save(Proposal("This repo indents with two spaces", origin="quoted", replaces=rule.id))[0].record
+    memory.settle(exception.id)
     assert "Indent with tabs (" in memory.for_project(home).briefing()
     assert "spaces" not in memory.for_project(home).briefing()
 

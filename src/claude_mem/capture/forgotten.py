@@ -1,7 +1,7 @@
-"""Keeps forgotten sentences out of history that is read later, knowing only their hashes.
+"""Keeps forgotten phrases out of text that is read later, knowing only their hashes.
 
-People lead into a statement ("remember that ...", "got it, ..."), so a phrase is looked for at the end of each
-sentence. Its tombstone is "<12-bit checksum of its ending>:<length>:<hash>": the first two say which hash to try.
+A phrase's tombstone is "<10-bit checksum of its last two characters>:<length>:<hash>:<project>". The first two parts
+say which hash to try at the end of each word. The project is empty for a global memory.
 """
 
 from __future__ import annotations
@@ -15,16 +15,15 @@ from claude_mem.store import tombstones
 from claude_mem.store.database import Database
 
 MARK = "[forgotten]"
-SHORTEST_PHRASE = 6
 # Asking to forget something, and Claude's confirmation, both repeat it. What is said later is said on purpose.
 ECHO_SECONDS = 600
 _SENTENCE_END = r"((?<=[.!?])[ \t]+|(?<=[。！？])|\n+)"
 
 
-def erase_sentences(text: str, unwanted: Callable[[str], bool]) -> str:
+def erase_sentences(text: str, unwanted: Callable[[str], object]) -> str:
     """`text` with a mark in place of each unwanted sentence."""
     pieces = re.split(_SENTENCE_END, text)
-    pieces[::2] = [MARK if piece and unwanted(piece) else piece for piece in pieces[::2]]
+    pieces[::2] = [MARK if piece and piece != MARK and unwanted(piece) else piece for piece in pieces[::2]]
     return "".join(pieces)
 
 
@@ -36,34 +35,45 @@ def sentences(text: str) -> list[str]:
     return [sentence for piece in re.split(_SENTENCE_END, text)[::2] if (sentence := plain(piece))]
 
 
-def ending_of(phrase: str) -> int:
-    return zlib.crc32(phrase[-SHORTEST_PHRASE:].encode()) & 0xFFF
+def _ending(phrase: str) -> int:
+    return zlib.crc32(phrase[-2:].encode()) & 0x3FF
 
 
-def bury_phrases(store: Database, texts: Iterable[str]) -> None:
-    phrases = {phrase for text in texts for phrase in sentences(text) if len(phrase) >= SHORTEST_PHRASE}
-    keys = (f"{ending_of(phrase)}:{len(phrase)}:{tombstones.digest(phrase)}" for phrase in phrases)
-    store.many(
-        "INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?)", [(tombstones.PHRASE, key, time.time()) for key in keys]
-    )
+def bury_phrases(store: Database, phrases: Iterable[str], project: str | None) -> None:
+    keys = (f"{_ending(one)}:{len(one)}:{tombstones.digest(one)}:{project or ''}" for one in phrases)
+    rows = [(tombstones.PHRASE, key, time.time()) for key in keys]
+    store.many("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?)", rows)
 
 
 class ForgottenPhrases:
-    """The phrases that apply to what was said at `since` or later."""
+    """Made from the keys and dates of phrase tombstones."""
 
-    def __init__(self, store: Database, since: float) -> None:
-        self._by_ending: dict[int, list[tuple[int, str, float]]] = {}
+    def __init__(self, buried: Iterable[tuple[str, float]]) -> None:
+        self._until: dict[int, dict[int, dict[str, float]]] = {}
+        for key, at in sorted(buried, key=lambda tombstone: tombstone[1]):
+            ending, length, digest, *_ = key.split(":")
+            self._until.setdefault(int(ending), {}).setdefault(int(length), {})[digest] = at + ECHO_SECONDS
+
+    @classmethod
+    def of(cls, store: Database, project: str, since: float) -> ForgottenPhrases:
+        """Those that apply to what was said in a project at `since` or later."""
+        others = set(store.column("SELECT id FROM projects WHERE id != ?", [project]))
         query = "SELECT digest, at FROM tombstones WHERE kind = ? AND at > ?"
-        for key, at in store.all(query, [tombstones.PHRASE, since - ECHO_SECONDS]):
-            ending, length, digest = key.split(":")
-            self._by_ending.setdefault(int(ending), []).append((int(length), digest, at + ECHO_SECONDS))
+        rows = store.all(query, [tombstones.PHRASE, since - ECHO_SECONDS])
+        return cls(row for row in rows if row[0].rpartition(":")[2] not in others)
 
-    def erase(self, text: str, said_at: float) -> str:
-        def forgotten(sentence: str) -> bool:
-            sentence = plain(sentence)
-            return any(
-                said_at < until and tombstones.digest(sentence[-length:]) == digest
-                for length, digest, until in self._by_ending.get(ending_of(sentence), ())
-            )
+    def __bool__(self) -> bool:
+        return bool(self._until)
 
-        return erase_sentences(text, forgotten) if self._by_ending else text
+    def within(self, text: str, said_at: float = 0.0) -> bool:
+        flat = plain(text) if self else ""
+        words = [word.span() for word in re.finditer(r"[a-z]+|\S", flat)]
+        starts = {start for start, _ in words}
+        return any(
+            end - length in starts and said_at < digests.get(tombstones.digest(flat[end - length : end]), 0)
+            for _, end in words
+            for length, digests in self._until.get(_ending(flat[max(0, end - 2) : end]), {}).items()
+        )
+
+    def erase(self, text: str, said_at: float = 0.0) -> str:
+        return erase_sentences(text, lambda sentence: self.within(sentence, said_at)) if self else text

@@ -146,7 +146,7 @@ def _cleaned(workspace: Workspace, turns: list[Turn], counts: Counter[str]) -> l
         return []
     from claude_mem.capture.forgotten import ForgottenPhrases
 
-    phrases = ForgottenPhrases(workspace.store, min(turn.at for turn in turns))
+    phrases = ForgottenPhrases.of(workspace.store, workspace.project.id, min(turn.at for turn in turns))
     kept = []
     for turn in turns:
         text = workspace.gate.clean(turn.text)

@@ -44,12 +44,12 @@ def read(workspace: Workspace, messages: Iterable[Any], session: str, at: float)
             raise InputError(f'Message {position} needs the role "user" or "assistant", not {role!r}')
         given, name = _field(message, "id"), _field(message, "name")
         message_id = None if given is None else str(given)
-        uid = (
-            os.urandom(12).hex()
-            if given is None
-            else tombstones.digest(repr((workspace.project.id, session, message_id)))
-        )
         if (text := _text(message, position)).strip():
+            identity = (
+                (role, workspace.gate.clean(text)) if given is None else (workspace.project.id, session, message_id)
+            )
+            # Without an id the same words may be said twice, so chance tells them apart.
+            uid = tombstones.digest(repr(identity)) + (f"/{os.urandom(8).hex()}" if given is None else "")
             turns.append(Turn(uid, role, text, at, str(name) if name else None, message_id))
     return Conversation(session, CLIENT, _without_overlap(workspace, session, turns))
 
@@ -59,12 +59,9 @@ def _without_overlap(workspace: Workspace, session: str, turns: list[Turn]) -> l
     stored = history.find_session(workspace.store, workspace.project.id, session)
     if not stored or all(turn.message_id for turn in turns):
         return turns
-    from claude_mem.capture.forgotten import MARK
-
-    storable = [(turn, text) for turn in turns if (text := workspace.gate.clean(turn.text)) and text.strip()]
-    latest = history.latest_turns(workspace.store, stored.id, len(storable))
-    for start in range(len(latest)):
-        pairs = ((latest[start + index], *storable[index]) for index in range(len(latest) - start))
-        if all(old.role == turn.role and (old.text == text or MARK in old.text) for old, turn, text in pairs):
-            return [turn for turn, _ in storable[len(latest) - start :]]
-    return turns
+    storable = [turn for turn in turns if (workspace.gate.clean(turn.text) or "").strip()]
+    # By uid, not by text, which `forget` may since have changed.
+    latest = [turn.uid.partition("/")[0] for turn in history.latest_turns(workspace.store, stored.id, len(storable))]
+    sent = [turn.uid.partition("/")[0] for turn in storable]
+    overlap = next((size for size in range(len(latest), 0, -1) if latest[-size:] == sent[:size]), 0)
+    return storable[overlap:] if overlap else turns

@@ -11,6 +11,7 @@ from claude_mem.cli.common import confirm, json_option, open_memory, print_json,
 from claude_mem.tokens import clip
 
 if TYPE_CHECKING:
+    from claude_mem.curate.forget import Erasure
     from claude_mem.memory import Memory
 
 TYPE = click.Choice(records.TYPES, case_sensitive=False)
@@ -107,9 +108,14 @@ def unpin(id: str, as_json: bool) -> None:
     _report(memory, "Unpinned", memory.unpin(id), as_json)
 
 
+def _extent(erasure: Erasure) -> str:
+    documents = f", and {erasure.passages} documents or chunks" if erasure.passages else ""
+    return f"{len(erasure.records)} memories and text in {len(erasure.turns)} turns{documents}"
+
+
 @click.command()
 @click.argument("id", required=False)
-@click.option("--matching", metavar="TEXT", help="Every memory and sentence of this project that holds the text.")
+@click.option("--matching", metavar="TEXT", help="Every memory and sentence of this project that holds these words.")
 @click.option("--session", metavar="ID", help="A conversation, with the memories that came from it.")
 @yes_option
 def forget(id: str | None, matching: str | None, session: str | None, yes: bool) -> None:
@@ -117,14 +123,12 @@ def forget(id: str | None, matching: str | None, session: str | None, yes: bool)
     memory = open_memory()
     if not yes:
         doomed = memory.forget(id, matching=matching, session=session, dry_run=True)
-        for record in doomed.records[:MOST_LISTED]:
-            say(f"  {record.id}  {clip(record.text, 60)}")
-        history = "its source and echoes in the history" if id else f"text in {doomed.turns} turns"
-        documents = f", and in {doomed.passages} documents or chunks" if doomed.passages else ""
-        confirm(f"Erase {len(doomed.records)} memories and {history}{documents}? This cannot be undone.")
-    erased = memory.forget(id, matching=matching, session=session)
-    documents = f" and {erased.passages} documents or chunks" if erased.passages else ""
-    say(f"Erased {len(erased.records)} memories, and text in {erased.turns} turns{documents}.")
+        lines = [f"{record.id}  {record.text}" for record in doomed.records]
+        lines += [f"t{turn}  {' '.join(gone)}" for turn, gone in doomed.turns.items()]
+        for line in lines[:MOST_LISTED]:
+            say(f"  {clip(' '.join(line.split()), 40)}")
+        confirm(f"Erase {_extent(doomed)}? This cannot be undone.")
+    say(f"Erased {_extent(memory.forget(id, matching=matching, session=session))}.")
     for kept in memory.vault.folder.glob("damaged-*.db"):
         warn(f"{kept} is a damaged store that cannot be erased from: delete it when you no longer need it")
 

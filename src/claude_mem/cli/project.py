@@ -8,7 +8,7 @@ import click
 
 from claude_mem.cli.common import json_option, open_memory, print_json, print_table, say, warn
 from claude_mem.errors import InputError
-from claude_mem.settings import Settings, config_path, holds_password, load_settings, save_setting, storage_root
+from claude_mem.settings import Settings, config_path, holds_password, save_setting, storage_root
 
 
 @click.command()
@@ -44,7 +44,6 @@ def status(everything: bool, as_json: bool) -> None:
     """Counts, paths and health."""
     memory = open_memory()
     report = memory.status(everything)
-    memory.problems.clear()  # they are in the report
     if as_json:
         print_json(report)
         return
@@ -81,14 +80,15 @@ def config(words: tuple[str, ...], for_project: bool, unset: bool, as_json: bool
     if len(words) > 2:
         raise InputError("Give one name and one value: put a value with spaces in quotes")
     name, value = (*words, None, None)[:2]
-    root, project_root = storage_root(), open_memory().project.root
+    memory = open_memory()
+    root, project_root = storage_root(), memory.project.root
     if for_project and project_root is None:
         raise InputError("This project has no folder, so it cannot have settings of its own")
     if name and (value is not None or unset):
         save_setting(root, name, None if unset else value, project_root if for_project else None)
     elif name and name not in Settings._fields:
         raise InputError(f"Unknown setting {name!r}: `claude-mem config` lists the settings")
-    settings = load_settings(root, project_root)
+    settings = memory.workspace.settings
     if holds_password(settings.sync_url):
         settings = settings._replace(sync_url="(set, with a password)")
     shown = {key: setting for key, setting in settings._asdict().items() if name in (None, key)}

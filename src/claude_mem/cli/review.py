@@ -54,7 +54,8 @@ def _as_json(item: ReviewItem) -> dict[str, object]:
 
 
 def _signed(record: records.Record) -> str:
-    return f"{record.text} (from {record.author})" if record.author else record.text
+    note = f"from {record.author}" if record.author else "all projects" if record.scope == "global" else None
+    return f"{record.text} ({note})" if note else record.text
 
 
 def _rows(item: ReviewItem) -> list[tuple[str, str, str, str]]:
@@ -71,7 +72,7 @@ def _ask(memory: Memory, item: ReviewItem) -> bool:
         return True
     say(f"  {records.day_of(record.at)}  {_signed(record)}")
     for other in item.others:
-        say(f"  {records.day_of(other.at)}  {other.text}  (older)")
+        say(f"  {records.day_of(other.at)}  {_signed(other)}  (older)")
     actions = {"accept": lambda: memory.accept(record.id)}
     if item.others:
         actions = {

@@ -79,10 +79,11 @@ def answer(memory: Memory, event: Event) -> str:
     """What to print for the client. It never raises and never holds a decision."""
     if event.kind is None or event.prompt.lstrip().startswith("<task-notification>"):
         return ""
-    context, problems = Context(), []
+    context, problems, private = Context(), [], False
     try:
         memory = memory.for_project(launch_folder(memory, event))
         live = memory.live(event.session, event.client, event.transcript, event.unattended)
+        private = live.private
         if event.kind == START:
             problems = mishaps.recover(memory)
             context = live.start(event.source)
@@ -94,17 +95,16 @@ def answer(memory: Memory, event: Event) -> str:
         if live.failure:
             raise live.failure
     except Exception as error:
-        problems = [failed(event, error)]
+        problems = [failed(event, error, private)]
     log.debug(f"{event.name}: {len(context.items)} items, {context.tokens} tokens")
     return output(event, context, problems)
 
 
-def failed(event: Event, error: BaseException) -> str:
+def failed(event: Event, error: BaseException, private: bool = False) -> str:
     """Log an error, note the conversation so that it is read once things work, and say what went wrong."""
     log.note(f"{event.name} failed", error)
-    mishaps.note_missed(
-        event.session, event.client, event.transcript, os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
-    )
+    folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
+    mishaps.note_missed(event.session, event.client, event.transcript, folder, private)
     return log.explain(error)
 
 

@@ -127,7 +127,7 @@ class Tools:
             return False
         return bool(self._event or os.environ.get("CLAUDECODE") or self.client.startswith(_CODING_CLIENTS))
 
-    def memory(self, project: str | None = None) -> Memory:
+    def memory(self, project: str | None = None, *, create: bool = False) -> Memory:
         """A coding client is held to the project it runs in."""
         store = self.store()
         folder = (
@@ -149,7 +149,11 @@ class Tools:
         has_folder = not any(name in self.client for name in _DESKTOP_CLIENTS) and not Path.home().is_relative_to(
             folder
         )
-        return store.for_project(folder) if has_folder and not project else store.for_name(project or PERSONAL)
+        return (
+            store.for_project(folder)
+            if has_folder and not project
+            else store.for_name(project or PERSONAL, create=create)
+        )
 
     def hook(self, event: hooks.Event) -> str:
         # The server's own session id goes stale after /clear, so the latest hook says which conversation this is.
@@ -161,7 +165,7 @@ class Tools:
         return hooks.answer(self.store(), event)
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
-        memory = self.memory(arguments.pop("project", None))
+        memory = self.memory(arguments.pop("project", None), create=name in ("remember", "recall"))
         witness = self._witness(memory)
         if name != "forget" and (memory.workspace.off or (witness and witness.private)):
             raise InputError("Memory is off in this conversation, as the user chose: nothing is saved or read")
@@ -206,6 +210,7 @@ def _saved(memory: Memory, outcome: Outcome) -> str:
         line += ". It is your unverified note: only a `quote` of the user's words that supports it makes it theirs"
     for rival in memory.rivals(record):
         line += f". If it corrects {rival.id} {as_data(clip(rival.text, 40))!r}, save it again with `replaces`"
+        line += " and scope global, unless it is only this project's exception" if rival.scope != record.scope else ""
     return line + "."
 
 

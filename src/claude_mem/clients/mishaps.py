@@ -53,11 +53,11 @@ def first_warning(session: str) -> bool:
     return True
 
 
-def note_missed(session: str, client: str, transcript: str | None, cwd: str) -> None:
+def note_missed(session: str, client: str, transcript: str | None, cwd: str, private: bool) -> None:
     try:
-        private = load_settings(storage_root()).incognito
+        private |= load_settings(storage_root()).incognito
     except ClaudeMemError:
-        private = os.environ.get("CLAUDE_MEM_INCOGNITO", "0") != "0"
+        private |= os.environ.get("CLAUDE_MEM_INCOGNITO", "0") not in ("", "0")
     note = json.dumps({"key": session, "client": client, "transcript": transcript, "cwd": cwd, "private": private})
     for folder in _folders():
         with suppress(OSError):

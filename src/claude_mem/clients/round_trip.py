@@ -29,8 +29,11 @@ def hook_variables(hook: dict[str, Any]) -> dict[str, str]:
 
 def round_trip(hooks: dict[str, dict[str, Any]], server: dict[str, Any]) -> None:
     """Uses a scratch store, so that the user's own is left clean. Raises at the step that fails."""
+    import logging
+
     import anyio
 
+    logging.disable(logging.WARNING)  # the SDK remarks that the hook tool is not listed, which is on purpose
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if failure := anyio.run(_Trip(hooks, server, scratch).run):
             raise ClaudeMemError(failure)

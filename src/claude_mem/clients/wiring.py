@@ -110,10 +110,10 @@ def _set_server(table: Table, key: str, entry: dict[str, Any] | None) -> None:
         if entry:
             raise ValueError(f"it already has another program's server called {SERVER!r}")
     elif entry:
-        # Variables that the user added stay, except those that must agree with the hooks.
+        # What the user added stays, except the variables that must agree with the hooks.
         ours = (*SHARED_VARIABLES, "CLAUDE_MEM_INITIAL_MEMORY")
         env = {name: value for name, value in (present or {}).get("env", {}).items() if name not in ours}
-        wanted = {**entry, "env": env | entry.get("env", {})}
+        wanted = {**(present or {}), **entry, "env": env | entry.get("env", {})}
         _drop_if_empty(wanted, "env")
         if wanted != present:
             table.setdefault(key, {})[SERVER] = wanted

@@ -64,7 +64,10 @@ class LiveConversation:
 
         self._attempt(lambda: self.capture(CAPTURE_SECONDS))
         if self.private:
-            return Context()
+            # With the switch back on, the person may not know that this conversation stays private.
+            return Context(
+                notices=() if self.workspace.off else _refusal(text, "this conversation is private: start a new one")
+            )
         self._attempt(self._refresh_files)
         self._attempt(lambda: reconcile.reconcile_deferred(self.workspace, limit=3))
         outcomes: list[Outcome] = []
@@ -79,7 +82,11 @@ class LiveConversation:
         context = recall(self.workspace, text if cleaned is None else cleaned, self.key, heard).context
         if context.items:
             self._attempt(lambda: injections.record(self.workspace, self.key, "recall", context))
-        return context._replace(notices=_saved_notices(outcomes) if cleaned is not None else _refusal_notices(text))
+        return context._replace(
+            notices=_saved_notices(outcomes)
+            if cleaned is not None
+            else _refusal(text, "the prompt holds a blacklisted word")
+        )
 
     def register(self, private: bool = False) -> None:
         """Note where the transcript is, so that any later event can read it, or that it must never be read."""
@@ -128,7 +135,7 @@ class LiveConversation:
             extract_requests(self.workspace)
 
     def _refresh_files(self) -> None:
-        self.problems = markdown.refresh(self.workspace)
+        self.problems += [line for line in markdown.refresh(self.workspace) if line not in self.problems]
 
     def _attempt(self, step: Callable[[], object]) -> None:
         # After one wait for a lock there is no time for another.
@@ -152,7 +159,7 @@ def _saved_notices(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
     return (*notices[:MOST_NOTICES], f"and {more} more") if more > 0 else tuple(notices)
 
 
-def _refusal_notices(prompt: str) -> tuple[str, ...]:
+def _refusal(prompt: str, reason: str) -> tuple[str, ...]:
     from claude_mem.curate.explicit import explicit_requests
 
-    return ("Not saved: the prompt holds a blacklisted word",) if explicit_requests(prompt) else ()
+    return (f"Not saved, as {reason}",) if explicit_requests(prompt) else ()

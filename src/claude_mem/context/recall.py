@@ -130,6 +130,7 @@ def _request(workspace: Workspace, heard: Sequence[Record]) -> _Line | None:
     """One line that lets the Claude in the conversation, who has the context, decide what the detector cannot."""
     for record in heard:
         rivals = memories.rivals(workspace.store, workspace.project.id, record)[:2]
+        rivals = [rival for rival in rivals if rival.project == record.project]
         names = ", ".join(f'{rival.id} "{_brief(rival.text)}"' for rival in rivals)
         said = f'"{_brief(record.text)}"'
         if record.status == "candidate":

@@ -48,7 +48,7 @@ def as_data(text: str) -> str:
 def describe(workspace: Workspace, record: Record, *, with_id: bool = False, tokens: int | None = None) -> str:
     """A memory, then its date and whatever should lower trust in it. The user's own words carry no label."""
     text = record.text if tokens is None else clip(record.text, tokens)
-    notes = [day_of(record.at)]
+    notes = [day_of(record.at), *(["all projects"] if record.scope == "global" else [])]
     if record.origin == "teammate":
         notes.append(f"shared by {record.author}" + ("" if record.curated else ", not approved by the user"))
     elif not record.verified or record.origin == "relayed":

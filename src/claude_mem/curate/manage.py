@@ -46,6 +46,7 @@ def edit(
     type: str | None = None,
     tags: Iterable[str] | None = None,
     scope: str | None = None,
+    change: str = "edited",
 ) -> Record:
     with workspace.store.write():
         record = known = _get(workspace, memory_id)
@@ -66,7 +67,11 @@ def edit(
             scope = choice(scope, ("project", "global"), "scope")
             project = None if scope == "global" else workspace.project.id
             record = record._replace(scope=scope, project=project, related_to=None, files=())
-        return record if record == known else _approved(workspace, record, "edited")
+        if record == known:
+            return record
+        if known.status == "retired":
+            return memories.save(workspace.store, record._replace(curated=True), change)
+        return _approved(workspace, record, change)
 
 
 def pin(workspace: Workspace, memory_id: str, pinned: bool) -> Record:
@@ -81,6 +86,10 @@ def pin(workspace: Workspace, memory_id: str, pinned: bool) -> Record:
         return _approved(workspace, record._replace(pinned=pinned, at=at), "pinned" if pinned else "unpinned")
 
 
+def revive(workspace: Workspace, record: Record) -> Record:
+    return _approved(workspace, record, "restored")
+
+
 def accept(workspace: Workspace, memory_id: str) -> Record:
     """Approve a candidate or a note, or bring back a retired or superseded memory."""
     with workspace.store.write():
@@ -91,18 +100,21 @@ def accept(workspace: Workspace, memory_id: str) -> Record:
     return reconcile_saved(workspace, record).record or record
 
 
-def retire(workspace: Workspace, memory_id: str) -> Record:
+def retire(workspace: Workspace, memory_id: str, change: str = "retired") -> Record:
     """Stop using a memory. `accept` brings it back."""
     with workspace.store.write():
         record = _get(workspace, memory_id)._replace(status="retired", pinned=False, curated=True, expires_at=None)
-        return memories.save(workspace.store, record, "retired")
+        return memories.save(workspace.store, record, change)
 
 
 def settle(workspace: Workspace, memory_id: str, *, keep_both: bool = False) -> Record:
     """End a memory's conflicts: it replaces the others, or with `keep_both` they all hold."""
     with workspace.store.write():
         record = _get(workspace, memory_id)
-        losers = [] if keep_both else memories.rivals(workspace.store, workspace.project.id, record)
+        rivals = [] if keep_both else memories.rivals(workspace.store, workspace.project.id, record)
+        # A project's memory only makes an exception to a global one, and is shown beside it.
+        losers = [other for other in rivals if other.project or not record.project]
+        record = record._replace(related_to=next((one.id for one in rivals if one not in losers), record.related_to))
         pinned = record.pinned or any(other.pinned for other in losers)
         record = _approved(workspace, record._replace(pinned=pinned), "settled")
         for other in losers:

@@ -20,6 +20,8 @@ SECTIONS = {
     "context": "Notes",
 }
 _TYPE_OF_HEADING = {heading.casefold(): kind for kind, heading in SECTIONS.items()}
+_MARKER = r"<!-- ?(m[0-9a-z]{10})\.(\d{1,9})"
+_BULLET = r"[-*+–—](?:\s+|$)|-(?=[^\W\d_])|[•·●◦・]\s*|\d{1,3}(?:[.)]\s+|、\s*)"
 _HELP = "Edit freely: a new line is a memory, a deleted line is retired, and lines under Pinned are always handed over."
 
 
@@ -31,6 +33,7 @@ class Entry(NamedTuple):
     pinned: bool | None
     id: str | None = None
     version: int = 0
+    lead_in: str = ""  # the person's own heading or "Never:" line above it, without which it may mean the opposite
 
 
 class Page(NamedTuple):
@@ -75,46 +78,71 @@ def render(title: str, rendering: int, records: Sequence[Record], left_out: int)
 def parse(text: str) -> Page:
     """Line by line rather than as CommonMark, where a line typed under a bullet would become part of that bullet."""
     rendering = re.search(r"<!-- claude-mem (\d{1,12})\.", text)
-    blocks: list[Entry] = []
-    kind: str | None = None
-    pinned: bool | None = None
-    # The indent of the entry that further lines may join, if any.
-    open_indent: int | None = None
-    in_paragraph = in_fence = False
+    reader = _Reader()
     for line in text.split("\n"):
-        stripped = line.strip()
-        indent = len(line) - len(line.lstrip())
-        bullet = re.match(r"(?:[-*+–—](?:\s+|$)|-(?=[^\W\d_])|[•·●◦・]\s*|\d{1,3}(?:[.)]\s+|、\s*))", stripped)
-        heading = re.fullmatch(r"#{1,6}\s+(.*)", stripped)
-        if in_fence or (stripped.startswith("```") and stripped.count("```") == 1):
-            if open_indent is None:
-                blocks.append(Entry("", kind, pinned))
-                open_indent = 0
-            in_fence ^= stripped.startswith("```")
-            addition = line
-        elif stripped.startswith(">") and open_indent is not None:
-            addition = line.lstrip()[1:].removeprefix(" ")
-        elif heading or not stripped or re.fullmatch(r"[-*_=]{3,}", stripped):
-            if heading:
-                name = heading[1].strip("#:： ").casefold()
-                kind = _TYPE_OF_HEADING.get(name)
-                pinned = True if name in (PINNED.casefold(), "置顶") else False if kind else None
-            open_indent = None
-            continue
-        elif (
-            not bullet
-            and open_indent is not None
-            and (indent > open_indent or (in_paragraph and _wraps(blocks[-1].text)))
-        ):
-            blocks[-1] = blocks[-1]._replace(text=f"{blocks[-1].text} {stripped}")
-            continue
-        else:
-            blocks.append(Entry(stripped[bullet.end() :] if bullet else stripped, kind, pinned))
-            open_indent, in_paragraph = indent, not bullet
-            continue
-        blocks[-1] = blocks[-1]._replace(text=f"{blocks[-1].text}\n{addition}")
-    entries = [entry for block in blocks if (entry := _with_marker(block)).text]
+        reader.take(line)
+    entries = [entry for block in reader.blocks if (entry := _with_marker(block)).text]
     return Page(int(rendering[1]) if rendering else None, entries)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.blocks: list[Entry] = []
+        self._place = Entry("", None, None)  # what the headings above say of an entry
+        self._lead_in: tuple[str, int] | None = None  # with the indent that its bullets pass
+        self._open_indent: int | None = None  # of the entry that further lines may join
+        self._in_paragraph = self._in_fence = False
+
+    def take(self, line: str) -> None:
+        stripped, indent = line.strip(), len(line) - len(line.lstrip())
+        heading = re.fullmatch(r"(#{1,6})\s+(.*)", stripped)
+        # A fence that was never closed must not swallow the memories below it.
+        if self._in_fence and (
+            re.search(_MARKER, line) or stripped.removeprefix("## ") in (PINNED, *SECTIONS.values())
+        ):
+            self._in_fence = False
+        if self._in_fence or (stripped.startswith("```") and stripped.count("```") == 1):
+            self._in_fence ^= stripped.startswith("```")
+            self._extend("\n" + line)
+        elif stripped.startswith(">") and self._open_indent is not None:
+            self._extend("\n" + line.lstrip()[1:].removeprefix(" "))
+        elif heading:
+            self._enter(len(heading[1]), heading[2].strip("#:： "))
+        elif not stripped or re.fullmatch(r"[-*_=]{3,}", stripped):
+            self._open_indent = None
+        elif bullet := re.match(_BULLET, stripped):
+            self._start(stripped[bullet.end() :], indent, paragraph=False)
+        elif self._open_indent is not None and (
+            indent > self._open_indent or (self._in_paragraph and _wraps(self.blocks[-1].text))
+        ):
+            self._extend(" " + stripped)
+        else:
+            self._start(stripped, indent, paragraph=True)
+
+    def _enter(self, level: int, title: str) -> None:
+        kind = _TYPE_OF_HEADING.get(title.casefold())
+        pinned = True if title.casefold() in (PINNED.casefold(), "置顶") else False if kind else None
+        is_ours = pinned is not None or title.startswith(("Memory of ", "Global memory"))
+        if is_ours or level < 3:
+            self._place = Entry("", kind, pinned)
+        self._place = self._place._replace(lead_in="" if is_ours else title)
+        self._lead_in = self._open_indent = None
+
+    def _start(self, text: str, indent: int, *, paragraph: bool) -> None:
+        last = self.blocks[-1].text if self.blocks else ""
+        above = -1 if self._in_paragraph else self._open_indent
+        if not paragraph and last.endswith((":", "：")) and above is not None and indent > above:
+            self._lead_in = (self.blocks.pop().text.strip("*:： "), above)
+        elif self._lead_in and (paragraph or indent <= self._lead_in[1] or re.search(_MARKER, text)):
+            self._lead_in = None
+        lead_in = self._lead_in[0] if self._lead_in else self._place.lead_in
+        self.blocks.append(self._place._replace(text=text, lead_in=lead_in))
+        self._open_indent, self._in_paragraph = indent, paragraph
+
+    def _extend(self, addition: str) -> None:
+        if self._open_indent is None:
+            self._start("", 0, paragraph=True)
+        self.blocks[-1] = self.blocks[-1]._replace(text=self.blocks[-1].text + addition)
 
 
 def _wraps(paragraph: str) -> bool:
@@ -127,7 +155,7 @@ def _wraps(paragraph: str) -> bool:
 
 
 def _with_marker(block: Entry) -> Entry:
-    marker = re.search(r"<!-- ?(m[0-9a-z]{10})\.(\d{1,9})", block.text)
+    marker = re.search(_MARKER, block.text)
     text = re.sub(r" ?<!--[^>]{0,400}(?:>|$)", "", block.text).strip()
     # A ticked box means done, which is the same as deleting the line.
     text = "" if re.match(r"\[[xX]\]\s", text) else text.removeprefix("[ ] ").replace("\u200b", "")

@@ -113,7 +113,9 @@ def _draft(workspace: Workspace, proposal: Proposal, target: Record | None) -> R
 
         kind, found_tags, _ = classify(text)
         tags = tags or found_tags
-    inherited_scope = "global" if target and target.scope == "global" else "project"
+    # In a coding client, Claude's correction of a global rule may be one project's exception: it must say "global".
+    by_claude = proposal.origin in ("quoted", "llm")
+    inherited_scope = "global" if target and target.scope == "global" and not by_claude else "project"
     record = Record(
         id=memories.new_id(),
         text=text,
@@ -223,7 +225,7 @@ def _one_fact(records: list[Record]) -> bool:
 
 def _may_replace(new: Record, old: Record, *, told: bool = False) -> bool:
     # One project's exception to a global rule must not lift the rule everywhere else.
-    same_reach = told or new.project == old.project
+    same_reach = new.project == old.project or (told and new.project is None)
     return new.status == "active" and same_reach and old.origin != "teammate" and (new.verified or not old.verified)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,11 +11,14 @@ from claude_mem.capture.forgotten import plain
 from claude_mem.curate.explicit import opens_with_request
 from claude_mem.curate.reconcile import Proposal
 from claude_mem.curate.relate import supports
-from claude_mem.curate.sentences import own_words
+from claude_mem.curate.sentences import is_question, own_words
 from claude_mem.store import history
 from claude_mem.workspace import Workspace
 
 TURNS_SEARCHED = 300
+_SENTENCE_END = r"[.!?] |[。！？]"
+_STANDING = re.compile(r"^(?:can|could|would) you .*\b(?:always|never|from now on|remember)\b|以后|记住", re.IGNORECASE)
+_THIS_ONCE = re.compile(r"\bthis (?:once|time|task)\b|\bjust (?:for )?(?:now|today)\b|[这本]一?次|这回", re.IGNORECASE)
 
 
 class Witness(NamedTuple):
@@ -49,6 +53,22 @@ def _said(workspace: Workspace, witness: Witness) -> Iterator[tuple[str, str | N
     )
 
 
+def _as_asserted(turn: str, quote: str) -> str | None:
+    """The whole clauses that hold the quote, so that a clipped "do not" counts. None if they state nothing lasting."""
+    flat = " ".join(turn.split())
+    if not (found := re.search(re.escape(quote), flat, re.IGNORECASE)):
+        return None
+
+    def widened(marks: str) -> str:
+        breaks = [mark.end() for mark in re.finditer(marks, flat)]
+        start = max((at for at in breaks if at <= found.start()), default=0)
+        return flat[start : min((at for at in breaks if at >= found.end()), default=len(flat))].strip()
+
+    clause, sentence = widened(f"{_SENTENCE_END}|[,;] |[，；]"), widened(_SENTENCE_END)
+    asks = is_question(clause.rstrip(",;，；")) and not _STANDING.search(clause)
+    return None if asks or _THIS_ONCE.search(sentence) else clause
+
+
 def attribute(workspace: Workspace, proposal: Proposal, witness: Witness | None) -> Proposal:
     """The proposal with the origin and status that its evidence earns. No witness means no transcript to check."""
     if witness is None:
@@ -57,7 +77,8 @@ def attribute(workspace: Workspace, proposal: Proposal, witness: Witness | None)
     if wanted := plain(quote).lstrip("\"'“「"):
         for turn, session, unattended in _said(workspace, witness):
             if wanted in plain(turn) and wanted in plain(own_words(turn)):
-                if not supports(quote, proposal.text, workspace.index.encoders):
+                said = _as_asserted(own_words(turn), wanted)
+                if not said or not supports(said, proposal.text, workspace.index.encoders):
                     break
                 if (unattended or witness.unattended) and not opens_with_request(turn):
                     return proposal._replace(

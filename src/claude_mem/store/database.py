@@ -127,8 +127,8 @@ class Database:
             return connection.executemany(sql, rows).rowcount
 
     @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
-        """All or nothing; inside another `write` it joins that one.
+    def write(self, *, durable: bool = True, keep: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing; inside another `write` it joins that one. Without `keep` it is only a rehearsal.
 
         What can be read again or derived need not be `durable`: it skips the fsync, and only a power cut can lose it.
         """
@@ -141,7 +141,7 @@ class Database:
             connection.execute("BEGIN IMMEDIATE")
             try:
                 yield connection
-                connection.execute("COMMIT")
+                connection.execute("COMMIT" if keep else "ROLLBACK")
             finally:
                 if connection.in_transaction:
                     connection.execute("ROLLBACK")

@@ -9,6 +9,7 @@ from typing import Any
 
 from claude_mem.errors import StoreError
 from claude_mem.store.database import Database
+from claude_mem.tokens import whole_words
 
 # Table -> the columns that identify a row within its project, and those that hold users' text.
 _TEXTS = {
@@ -32,11 +33,6 @@ def save_vectors(store: Database, chunk: int, encoder: str, packed: bytes) -> No
         store.all("INSERT OR REPLACE INTO passage_vectors VALUES (?, ?, ?)", [chunk, encoder, packed])
 
 
-def count_matching(store: Database, project: str | None, text: str) -> int:
-    """How many chunks, documents, files, saved sessions and anchors `delete_matching` would take."""
-    return len(set(_matching(store, project, text)))
-
-
 def delete_matching(store: Database, project: str | None, text: str) -> int:
     """Delete whatever holds `text`, in any case and spacing, from a project or with None from all of them."""
     with store.write():
@@ -53,7 +49,7 @@ def _owner(table: str) -> str:
 
 
 def _matching(store: Database, project: str | None, text: str) -> Iterator[tuple[str, str, Any]]:
-    needle = _flat(text)
+    pattern = whole_words(text)
     for table, (key, columns) in _TEXTS.items():
         query = (
             f"SELECT DISTINCT {_owner(table)} AS owner, {key}, {columns} FROM {table} WHERE ?1 IS NULL OR owner = ?1"
@@ -61,13 +57,8 @@ def _matching(store: Database, project: str | None, text: str) -> Iterator[tuple
         for owner, row, *held in store.all(query, [project]):
             if table == "saved_sessions":
                 held = [held[0], *_strings(json.loads(held[1]))]
-            if any(needle in _flat(value) for value in held):
+            if any(map(pattern.search, held)):
                 yield table, owner, row
-
-
-def _flat(text: str) -> str:
-    # An anchor's id is its heading with underscores.
-    return " ".join(text.casefold().replace("_", " ").split()) or text
 
 
 def _strings(value: Any) -> Iterator[str]:

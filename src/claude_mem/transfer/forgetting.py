@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from claude_mem import projects
 from claude_mem.capture import intake
-from claude_mem.capture.forgotten import MARK, SHORTEST_PHRASE, ending_of, erase_sentences, plain
+from claude_mem.capture.forgotten import MARK, ForgottenPhrases
 from claude_mem.curate import forget
 from claude_mem.records import Project
 from claude_mem.store import history, memories, tombstones
@@ -50,7 +50,7 @@ def apply_forgetting(copy: Vault, known: list[Tombstone], present: Database | No
     before = _counts(store)
     with store.write(durable=False):
         add_tombstones(store, news)
-        phrases = _Phrases(news)
+        phrases = ForgottenPhrases((key, at) for kind, key, at in news if kind == tombstones.PHRASE)
         _drop_memories(copy, news, phrases, present)
         # Erasing wrote tombstones dated today, which would also hit what was said again on purpose since.
         store.all("DELETE FROM tombstones")
@@ -66,30 +66,7 @@ def _counts(store: Database) -> Counter[str]:
     return Counter({reason: store.value(f"SELECT count(*) FROM {table}") for table, reason in reasons.items()})
 
 
-class _Phrases:
-    """Finds forgotten phrases anywhere in a text, as `forget --matching` did, knowing only their hashes."""
-
-    def __init__(self, news: list[Tombstone]) -> None:
-        self._by_ending: dict[int, list[tuple[int, str]]] = {}
-        for ending, length, digest in (key.split(":") for kind, key, _ in news if kind == tombstones.PHRASE):
-            self._by_ending.setdefault(int(ending), []).append((int(length), digest))
-
-    def __bool__(self) -> bool:
-        return bool(self._by_ending)
-
-    def within(self, text: str) -> bool:
-        flat = plain(text) if self else ""
-        for end in range(SHORTEST_PHRASE, len(flat) + 1):
-            for length, digest in self._by_ending.get(ending_of(flat[end - SHORTEST_PHRASE : end]), ()):
-                if length <= end and tombstones.digest(flat[end - length : end]) == digest:
-                    return True
-        return False
-
-    def erase(self, text: str) -> str:
-        return erase_sentences(text, self.within)
-
-
-def _drop_memories(copy: Vault, news: list[Tombstone], phrases: _Phrases, present: Database | None) -> None:
+def _drop_memories(copy: Vault, news: list[Tombstone], phrases: ForgottenPhrases, present: Database | None) -> None:
     store = copy.store
     kept = set(present.column("SELECT id FROM memories") if present else ())
     gone = [record for record in memories.select(store, "1") if record.id not in kept]
@@ -123,7 +100,7 @@ def _drop_conversations(copy: Vault) -> None:
     store.all("DELETE FROM sessions WHERE NOT EXISTS (SELECT 1 FROM turns WHERE session = sessions.id)")
 
 
-def _mask_history(store: Database, phrases: _Phrases, present: Database | None) -> None:
+def _mask_history(store: Database, phrases: ForgottenPhrases, present: Database | None) -> None:
     """A text that `present` holds is taken as `forget` left it there. Any other is searched for the phrases."""
     for table, key, column in (("turns", "uid", "text"), ("sessions", "key", "title"), ("memories", "id", "quote")):
         edits = []
@@ -140,7 +117,7 @@ def _mask_history(store: Database, phrases: _Phrases, present: Database | None) 
     store.many("UPDATE turns SET detail = NULL WHERE uid = ?", stale)
 
 
-def _drop_documents(store: Database, phrases: _Phrases, present: Database | None) -> None:
+def _drop_documents(store: Database, phrases: ForgottenPhrases, present: Database | None) -> None:
     for table, (key, text) in _WHOLE_ROWS.items() if phrases else ():
         kept = set(present.column(f"SELECT {text} FROM {table}") if present else ())
         rows = store.all(f"SELECT {key}, {text} FROM {table}")

@@ -150,7 +150,7 @@ def _is_valid(table: str, column: str, row: Row) -> bool:
         # A project's id names a folder.
         return re.fullmatch(r"[0-9a-z]{4,40}", value) is not None
     if table == "tombstones" and column == "digest" and row.get("kind") == tombstones.PHRASE:
-        return re.fullmatch(r"[0-9]{1,4}:[0-9]{1,9}:[0-9a-f]+", value) is not None
+        return re.fullmatch(r"[0-9]{1,4}:[0-9]{1,9}:[0-9a-f]+:[0-9a-z]*", value) is not None
     return table != "memories" or value in _ALLOWED.get(column, (value,))
 
 
