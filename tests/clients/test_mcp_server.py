@@ -112,6 +112,13 @@ def test_desktop_needs_only_a_server_entry(home, tmp_path):
     assert (home / "my memories" / "memory.db").exists()
 
 
+def test_a_request_sent_just_before_stdin_closes_is_answered(project):
+    with Server(project) as server:
+        server.send({"id": 1, "method": "tools/call", "params": {"name": "show", "arguments": {"id": "t1"}}})
+        server.process.stdin.close()
+        assert "Nothing has the id" in server.process.stdout.readline().decode()
+
+
 def test_the_official_client_can_use_it(project):
     import anyio
     from mcp import Client, StdioServerParameters, stdio_client

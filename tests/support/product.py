@@ -150,14 +150,14 @@ class Server:
         )
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": client, "version": "1"}}
         self.greeting = self.request("initialize", **hello)
-        self._send({"method": "notifications/initialized"})
+        self.send({"method": "notifications/initialized"})
 
-    def _send(self, message):
+    def send(self, message):
         self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode() + b"\n")
         self.process.stdin.flush()
 
     def request(self, method, **params):
-        self._send({"id": uuid.uuid4().hex, "method": method, "params": params})
+        self.send({"id": uuid.uuid4().hex, "method": method, "params": params})
         answer = json.loads(self.process.stdout.readline())
         return answer.get("result", answer)
 

@@ -25,6 +25,7 @@ from claude_mem.clients.wiring import HOOK_TOOL, SERVER
 from claude_mem.context.render import Context
 from claude_mem.errors import ClaudeMemError, InputError
 
+LAST_ANSWER_SECONDS = 3.0
 PROMPTS = {
     "archive": (
         "Archive today's decisions and to-dos",
@@ -130,6 +131,35 @@ def _server(idle: bool) -> Server[Any]:
     )
 
 
+async def _run_to_last_answer(server: Server[Any], incoming: Any, outgoing: Any) -> None:
+    """The SDK drops requests in flight when stdin closes, so the end of input waits for their answers."""
+    requests, to_server = anyio.create_memory_object_stream[Any]()
+    from_server, answers = anyio.create_memory_object_stream[Any]()
+    unanswered: set[object] = set()
+
+    async def pass_requests() -> None:
+        async with requests:
+            async for item in incoming:
+                if isinstance(message := getattr(item, "message", None), types.JSONRPCRequest):
+                    unanswered.add(message.id)
+                await requests.send(item)
+            with anyio.move_on_after(LAST_ANSWER_SECONDS):
+                while unanswered:
+                    await anyio.sleep(0.01)
+
+    async def pass_answers() -> None:
+        async with outgoing:
+            async for item in answers:
+                await outgoing.send(item)
+                unanswered.discard(getattr(item.message, "id", None))
+
+    async with anyio.create_task_group() as relays:
+        relays.start_soon(pass_requests)
+        relays.start_soon(pass_answers)
+        async with from_server:
+            await server.run(to_server, from_server, server.create_initialization_options())
+
+
 def _exit_with_parent() -> None:
     # Stdin stays open after the client dies when one of its other children inherited the pipe.
     parent = os.getppid()
@@ -144,7 +174,7 @@ def serve(*, idle: bool = False) -> NoReturn:
     async def run() -> None:
         server = _server(idle)
         async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+            await _run_to_last_answer(server, incoming, outgoing)
 
     # A prompt would otherwise wait 5 ms for the background thread each time it needs the interpreter back.
     sys.setswitchinterval(0.0005)
