@@ -58,9 +58,8 @@ def show_crowds(projects: list[list[str]]) -> None:
             active = memory.list()
             lost += len(set(texts)) - len(active)
             disputed += sum(bool(record.conflicts) for record in active)
-    print(
-        f"  {sum(map(len, projects))} compatible memories in {len(projects)} projects: {lost} lost, {disputed} in a conflict"
-    )
+    total = sum(map(len, projects))
+    print(f"  {total} compatible memories in {len(projects)} projects: {lost} lost, {disputed} in a conflict")
 
 
 def show_speed(texts: list[str]) -> None:

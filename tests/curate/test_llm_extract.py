@@ -6,11 +6,15 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import chain
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support import mock_api
+from support.claude_code import Client
+from support.mock_api import MockApi, in_order, reply, text, tool_use
 
 from claude_mem import Memory
 from claude_mem.capture import intake
@@ -18,9 +22,6 @@ from claude_mem.curate import llm_entries, llm_extract
 from claude_mem.records import DAY, Conversation, Turn
 from claude_mem.settings import save_setting
 from claude_mem.store import history
-from support import mock_api
-from support.claude_code import Client
-from support.mock_api import MockApi, in_order, reply, text, tool_use
 
 CLIENTS = Path(__file__).parents[1] / "clients" / "node_modules" / ".bin"
 KEY = "-".join(["made", "up", "chosen", "key"])
@@ -166,7 +167,7 @@ def test_the_daily_cap_holds_is_shown_and_lifts_the_next_day(bench):
 
     bench.wait(DAY + 3600)
     bench.run()
-    assert sum(bench.prompts_sent(), []) == chatter(50)
+    assert list(chain(*bench.prompts_sent())) == chatter(50)
     assert llm_extract.spend(bench.workspace)["last_30_days"]["calls"] == 5
 
 
@@ -215,7 +216,7 @@ def test_a_prompt_that_the_model_cannot_cope_with_does_not_hold_up_the_rest(fail
         bench.wait(llm_extract.LAST_RETRY_SECONDS)
 
     assert [len(batch) for batch in bench.prompts_sent()[:3]] == [4, 2, 1]
-    assert sum(bench.prompts_sent()[3:], []) == chatter(3)
+    assert list(chain(*bench.prompts_sent()[3:])) == chatter(3)
 
 
 def test_a_missing_key_is_reported_and_no_other_is_used(bench, monkeypatch):
@@ -466,7 +467,7 @@ values = st.recursive(st.none() | st.integers() | st.text(max_size=9) | spans, s
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(values | st.fixed_dictionaries({name: spans | values for name in entry("")}), max_size=3))
+@given(st.lists(values | st.fixed_dictionaries(dict.fromkeys(entry(""), spans | values)), max_size=3))
 def test_whatever_the_model_answers_only_verbatim_quotes_pass(bench, entries):
     bench.say("hello")
     session = history.find_session(bench.workspace.store, bench.workspace.project.id, "s1")

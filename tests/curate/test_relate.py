@@ -35,6 +35,8 @@ def encoders(request, real):
         ("API tests use unittest", "API tests use pytest"),
         ("use npm", "npm is banned"),
         ("Use npm", "Use pnpm"),
+        ("Use pnpm, never npm", "We switched to bun"),
+        ("The port is 8080", "Also, the port is 8443 now"),
         ("Always use semicolons", "Never use semicolons"),
         ("No semicolons in JS", "Always use semicolons in JS"),
         ("The project is in Go", "改用 Rust"),
@@ -82,7 +84,8 @@ def test_an_addition_belongs_beside_its_relative(old, new, encoders):
     [
         "service {n} listens on port 80{n}",
         "worker 3 fact {n}",
-        "worker {n} fact 3",
+        "worker {n} fact 13",
+        "worker 12 fact {n}",
         "note number {n}",
         "This is memory {n}",
         "Fact {n}: the value is {m}",
@@ -149,6 +152,7 @@ def test_a_statement_with_anything_of_its_own_is_never_merged_away(old, new, enc
     ("old", "new"),
     [
         ("The backend is Flask, the database is MySQL, and we host on Heroku", "The database is Postgres now"),
+        ("The port is 8080. Never restart it by hand.", "The port is 8443 now"),
         ("The database is MySQL", "We might switch the database to Postgres"),
         ("Indent with spaces", "Use tabs just this once"),
         ("Tests use unittest", "API tests use pytest"),
@@ -173,6 +177,27 @@ def test_a_correction_elsewhere_in_the_quote_is_not_this_statements(encoders):
 def test_each_older_statement_gets_its_own_verdict(encoders):
     olds = ["API tests use unittest", "My cat is called Tom", "api tests use pytest"]
     assert relate_all(olds, "API tests use pytest", encoders) == ["replaces", "unrelated", "same"]
+
+
+def test_one_projects_many_rules_with_numbers_and_negations_all_stay(memory):
+    rules = [
+        "Members may borrow 12 books at once, for three weeks.",
+        "Overdue books cost 20 cents a day, up to 5 euros.",
+        "Reference books are never lent, not even to staff.",
+        "The reading room seats 40 and closes at 8 pm.",
+        "Reservations are held for seven days and then released without notice.",
+        "Donations older than ten years are not accepted.",
+        "Children under 8 must come with an adult.",
+        "The catalogue is exported to MARC every night by tools/export.py.",
+        "借书证有效期两年，补办要交 10 元。",
+        "古籍只能在馆内阅览，不许拍照。",
+        "自习室每次最多预约 4 小时，迟到 15 分钟自动取消。",
+        *(f"shelf {number} holds {number * 7} books" for number in range(40)),
+    ]
+    for rule in rules:
+        memory.add(rule)
+
+    assert sorted(record.text for record in memory.list() if not record.conflicts) == sorted(rules)
 
 
 def test_a_long_note_is_only_ever_an_exact_repeat(encoders):
@@ -284,6 +309,7 @@ def test_a_quote_supports_its_rewording_or_translation(quote, text, real):
         ("staging uses port 6543", "Staging uses port 6544"),
         ("staging uses port 6543", "Production uses port 6543"),
         ("staging is on 81, production is on 82", "Staging is on 82"),
+        ("the cache is on 81, the queue is on 82", "The cache is on 82"),
         ("the timeout is 30 seconds", "The timeout is 30 minutes"),
         ("never push to main", "Push to main"),
         ("push to main", "Never push to main"),

@@ -84,7 +84,7 @@ def pairs_of(line: Line, number: int) -> Iterator[Pair]:
 
 def look_alikes(lines: list[Line], encoder: Encoder) -> Iterator[Pair]:
     """Each statement with the nearest ones on other topics, as a search over many memories would pair them."""
-    kept = [(number, line) for number, line in enumerate(lines) if line.topic not in GRAB_BAGS]
+    kept = [(number, line) for number, line in enumerate(lines) if line.topic not in GRAB_BAGS and line.topic[0] != "@"]
     olds = encoder.encode([line.old for _, line in kept])
     for number, line in kept:
         other_topic = np.array([other.topic != line.topic for _, other in kept])
@@ -92,6 +92,17 @@ def look_alikes(lines: list[Line], encoder: Encoder) -> Iterator[Pair]:
             nearest = np.argsort(-(olds @ encoder.encode([text])[0]) * other_topic)[:3]
             found = (Pair(kept[index][1].old, text, "U", number, "look-alike", 0.4) for index in nearest)
             yield from filter(surely_apart, found)
+
+
+def neighbours(lines: list[Line], encoder: Encoder) -> Iterator[Pair]:
+    """Each statement of a project with the nearest of its other memories, which are all true beside it."""
+    for number, line in enumerate(lines):
+        if others := [
+            other.old for other in lines if line.topic.startswith("@") and other.topic == line.topic and other != line
+        ]:
+            for text in (line.old, *(text for _, text in line.news)):
+                nearest = np.argsort(-(encoder.encode(others) @ encoder.encode([text])[0]))[:8]
+                yield from (Pair(others[index], text, "U", number, "same project", 0.6) for index in nearest)
 
 
 def surely_apart(pair: Pair) -> bool:
@@ -159,6 +170,7 @@ def main() -> None:
     lines = list(read_lines())
     every = [pair for number, line in enumerate(lines) for pair in pairs_of(line, number)]
     every += look_alikes(lines, encoders.multilingual)
+    every += neighbours(lines, encoders.multilingual)
     weights = {}
     for encoder in (None, encoders.english, encoders.multilingual):
         pairs = [p for p in every if encoder is not encoders.english or (is_english(p.old) and is_english(p.new))]

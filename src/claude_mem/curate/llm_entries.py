@@ -29,7 +29,8 @@ _KNOWN_TOKENS = 60
 _ACCEPTANCE = re.compile(
     r"\b(?:yes|yeah|yep|yup|sure|ok(?:ay)?|agreed?|approved?|lgtm|good|great|perfect|fine|deal|right|exactly|works|"
     r"makes sense|go (?:ahead|with|for)|do (?:it|that)|let'?s|please do|ship it)\b"
-    r"|(?:^|[，,。 ])(?:好|行|对|嗯)(?:[的啊吧呀嗯 ]|$|[，,。！!])|可以|同意|没问题|就这[样么]|就[用按]|按你|听你的|是的|赞成|采纳",
+    r"|(?:^|[，,。 ])(?:好|行|对|嗯)(?:[的啊吧呀嗯 ]|$|[，,。！!])"
+    r"|可以|同意|没问题|就这[样么]|就[用按]|按你|听你的|是的|赞成|采纳",
     re.IGNORECASE | re.ASCII,
 )
 _RESERVATION = re.compile(
@@ -55,7 +56,11 @@ agreement, copied exactly from their next turn. What the assistant said and the 
 numbers, names and negations exact, and add nothing.
 - type: one of {", ".join(TYPES)}.
 - tags: up to three lower-case words.
-- replaces: the id of the known memory that it makes untrue, or ""."""
+- replaces: the id of the known memory that it makes untrue, or "".
+
+For example, a turn 3 in which the user says "that broke again. btw our servers run in Oslo" gives:
+{{"entries": [{{"quote": "our servers run in Oslo", "turns": [3], "acceptance": "", \
+"summary": "The servers run in Oslo", "type": "context", "tags": ["hosting"], "replaces": ""}}]}}"""
 
 _FIELDS = {
     "quote": {"type": "string"},

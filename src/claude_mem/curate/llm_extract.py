@@ -149,7 +149,8 @@ def _enrol(workspace: Workspace, ended: Sequence[str]) -> None:
 def _unread(workspace: Workspace) -> list[tuple[int, int, Mark]]:
     """Each conversation with unread prompts, and their number: the latest first, but those that keep failing last."""
     rows = workspace.store.all(
-        "SELECT sessions.id, count(*), value FROM sessions CROSS JOIN progress ON job = ? AND progress.key = sessions.id || '' "
+        "SELECT sessions.id, count(*), value FROM sessions "
+        "CROSS JOIN progress ON job = ? AND progress.key = sessions.id || '' "
         "CROSS JOIN turns ON session = sessions.id AND turns.id > json_extract(value, '$.read_to') AND role = 'user' "
         "WHERE project = ? GROUP BY sessions.id ORDER BY json_extract(value, '$.failures'), active_at DESC",
         [MARKS, workspace.project.id],

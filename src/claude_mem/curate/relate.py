@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -21,7 +22,8 @@ Relation = Literal["same", "replaces", "conflict", "adds", "unrelated"]
 
 LONGEST_COMPARED = 600  # characters; a longer note holds many facts, so only its exact repeat is recognised
 _SAME = 0.6
-_REPLACES = 0.45
+_REPLACES = 0.42
+_REPLACES_BY_WORDING = 0.7  # when no value is denied or given a rival
 _CONFLICT = 0.2
 _UNRELATED = 0.35
 
@@ -45,13 +47,14 @@ def relate_all(olds: Sequence[str], new: str, encoders: Encoders | None, said: s
 def decide(pair: Comparison, weigh: Callable[[Comparison], model.Odds]) -> Relation:
     if not pair.old.words or not pair.new.words or pair.different_things:
         return "unrelated"
-    if pair.contradicts and not (pair.old.own or pair.new.own) and _may_retire(pair):
-        return "replaces"
     odds = weigh(pair)
     if odds.same >= _SAME and _may_merge(pair):
         return "same"
-    if odds.replaces >= _CONFLICT and _may_clash(pair):
-        return "replaces" if odds.replaces >= _REPLACES and _may_retire(pair) else "conflict"
+    if _may_clash(pair):
+        if odds.replaces >= _odds_to_retire(pair):
+            return "replaces"
+        if odds.replaces >= _odds_to_dispute(pair):
+            return "conflict"
     return "adds" if odds.unrelated < _UNRELATED else "unrelated"
 
 
@@ -86,21 +89,35 @@ def _may_merge(pair: Comparison) -> bool:
 
 def _may_clash(pair: Comparison) -> bool:
     both_events = all("event" in side.statement.cues for side in (pair.old, pair.new))
+    same_values = pair.old.values and not (pair.old.own_values or pair.new.own_values or pair.reordered)
+    if same_values and not (pair.flipped or pair.new.statement.announces_change or pair.about_ownership):
+        return False
     # "Never run Docker as root" is a rule within "we use Docker".
     if pair.old.refused and not (
         pair.contradicts or pair.rivals or pair.new.statement.announces_change or pair.old.topic
     ):
         return False
-    return not (pair.different_subjects or (both_events and not pair.flipped))
+    return pair.in_touch and not (pair.different_subjects or (both_events and not pair.flipped))
 
 
-def _may_retire(pair: Comparison) -> bool:
-    """Likeness is not enough: something must be denied, given a rival value, or said to have changed."""
+def _odds_to_dispute(pair: Comparison) -> float:
+    """Lower for a statement that speaks of a change or gives a reason, as corrections tend to."""
+    explained = pair.asides or pair.new.statement.announces_change
+    return _CONFLICT / (2 if explained else 1) * (2 if pair.drifts else 1)
+
+
+def _odds_to_retire(pair: Comparison) -> float:
+    """Likeness is never enough: something must be denied, given a rival value, or said to have changed."""
     new = pair.new.statement
     if pair.leaves_other_facts or pair.narrows or pair.different_modifiers or new.cues & {"doubt", "exception"}:
-        return False
+        return math.inf
     if pair.contradicts:
-        return True
+        if not (pair.old.own or pair.new.own):
+            return 0.0
+        return _REPLACES if any(word.is_value for word in pair.old.refused) else _REPLACES_BY_WORDING
     if "addition" in new.cues or not pair.anchored:
-        return False
-    return new.announces_change or (bool(pair.rivals) and not pair.shifts_subject)
+        return math.inf
+    if new.announces_change:
+        return _REPLACES if pair.rivals else _REPLACES_BY_WORDING
+    holds_several = any(word.group == "several" for word in pair.old.shared)  # "supports CSV", "supports JSON"
+    return _REPLACES if pair.rivals and not (pair.shifts_subject or pair.drifts or holds_several) else math.inf

@@ -12,11 +12,6 @@ from rapidfuzz.distance import LCSseq
 from claude_mem.curate.relations.statement import Statement, Word
 from claude_mem.search.encoders import is_english
 
-_NEW_CUES = ("change", "now", "addition", "exception", "doubt", "again", "only", "not", "ended", "banned", "permitted")
-_SHARED_CUES = ("event", "self", "choice", "is")
-# A person or a project commonly has several of these at once.
-_PLURAL_GROUPS = ("language", "tongue", "file-format", "payment", "linter", "browser", "order", "bound", "weekday")
-_FRAME_CUES = frozenset(("is", "verb", "link", "setting", "towards"))
 _UNIT_FAMILIES = ({"ms", "second", "minute", "hour", "day", "week", "month", "year"}, {"kb", "mb", "gb", "tb"})
 
 
@@ -43,32 +38,13 @@ class Side:
         self.own_subject = [word for word in self.own if word.role == "subject" and word.key not in implied]
         self.own_scope = [word for word in self.own_topic if word.role]
         self.own_parts = [word for word in self.own if word.kind == "part"]
+        labels = {(word.beside[0], word.key) for word in other.words}
+        self.own_labels = [word for word in self.words if word.label and (word.beside[0], word.key) not in labels]
         refused = other.denied & statement.affirmed
         self.refused = [word for word in self.words if word.key in refused]
 
     def share(self, some: Sequence[Word], of: Sequence[Word]) -> float:
         return weight(some) / weight(of) if of else 0.0
-
-    def features(self) -> list[float]:
-        sizes = (self.words, self.own, self.own_topic, self.own_values, self.own_subject, self.own_scope, self.subject)
-        return [
-            *(min(weight(words), 6) ** 0.5 for words in sizes),
-            self.share(self.shared, self.words),
-            self.share(self.own_topic, self.topic),
-            self.share(self.own_values, self.values),
-            self.share(self.own_subject, self.subject),
-            self.share(self.refused, self.words),
-            self.share([word for word in self.refused if word.is_value], self.values),
-            bool(self.refused),
-            bool(self.own_parts),
-            bool(self.statement.denied),
-            any(word.denied for word in self.own),
-            any(word.kind == "number" for word in self.own),
-            any(word.is_value for word in self.own_subject),
-            any(word.role == "setting" for word in self.own_topic),
-            any(word.group == "measure" for word in self.own_topic),
-            any(word.kind == "word" and word.key == word.group for word in self.own_topic),
-        ]
 
 
 class Comparison:
@@ -87,7 +63,7 @@ class Comparison:
 
     @cached_property
     def rivals(self) -> list[Word]:
-        return [word for word, _ in self.rival_pairs]
+        return list(dict.fromkeys(word for word, _ in self.rival_pairs))
 
     @cached_property
     def edits(self) -> list[tuple[Sequence[Word], Sequence[Word]]]:
@@ -145,12 +121,15 @@ class Comparison:
 
     @property
     def different_things(self) -> bool:
-        """Both pick one thing out of a series, and not the same: "service 12" and "service 13"."""
-        old, new = ([word for word in side.own if word.label] for side in (self.old, self.new))
-        closing = new == [self.new.words[-1]] and not any(word.role for word in (*old, *new))
+        """They pick different things out of a series: "service 12" and "service 13"."""
+        old, new = self.old.own_labels, self.new.own_labels
+        if any(word.role == "subject" and word.beside[0] not in (*self.old.statement.keys, "") for word in new):
+            return not self.flipped  # a numbered thing of a kind that the old statement never mentions
+        closing = new == list(self.new.words[-1:]) and not any(word.role for word in (*old, *new))
         corrects = closing and self.new.statement.announces_change  # "the ticket is number 42 now"
         same_series = any(one.beside[0] == other.beside[0] for one in old for other in new)
-        return bool(old and new) and (same_series or self.order_kept >= 0.5) and not corrects
+        alike = self.order_kept >= 0.5 and {word.key for word in old} != {word.key for word in new}
+        return bool(old and new) and (same_series or alike) and not corrects
 
     @cached_property
     def different_subjects(self) -> bool:
@@ -186,11 +165,30 @@ class Comparison:
         sides = ((self.old, self.new), (self.new, self.old))
         return any(other.share(side.refused, [w for w in other.words if w.denied]) > 0.5 for side, other in sides)
 
+    @cached_property
+    def overlap(self) -> float:
+        """The share of the old statement's topic that the new one takes up."""
+        topic = phrases(self.old.topic)
+        return len(topic & phrases(self.new.topic)) / len(topic) if topic else 0.0
+
+    @property
+    def in_touch(self) -> bool:
+        """Among many memories, two that merely both hold a number or a negation are common."""
+        if self.overlap or self.flipped or any(word.is_value for word in self.old.shared):
+            return True
+        kin = any(one.group and one.group == other.group for one, other in self.rival_pairs)
+        return kin or weight(self.new.own_topic) <= (2 if self.translated else 1) or "change" in self.new.statement.cues
+
     @property
     def anchored(self) -> bool:
         """Something beyond the wording ties the two to one slot."""
-        shares_topic = any(not word.is_value for word in self.old.shared) or self.old.shared and self.rivals
-        return bool(shares_topic or not self.new.own_topic or any(word.group for word in self.rivals))
+        known_rivals = any(word.group and word.kind != "number" for word in self.rivals)
+        return bool(
+            self.overlap >= 0.2
+            or not self.new.own_topic
+            or known_rivals
+            or (self.rivals and self.old.shared and not self.old.topic)
+        )
 
     @property
     def narrows(self) -> bool:
@@ -207,87 +205,20 @@ class Comparison:
 
     @property
     def leaves_other_facts(self) -> bool:
-        """The old statement has a clause with a known value on which the new one is silent."""
-        if len({word.clause for word in self.old.values}) < 2:
-            return False
-        touched = {word.clause for word in (*self.rivals, *self.old.shared)}
-        return any(w.clause not in touched and not w.denied and w.group and w.kind == "name" for w in self.old.values)
+        """The old statement has a clause with a value or a prohibition on which the new one is silent."""
+        old = self.old.words
+        # "Use pnpm, never npm" is one fact, so a rejected rival goes with the value that it was rejected for.
+        rejected = (w for w in old if w.denied and w.is_value and any(_same_slot(w, rival) for rival in self.rivals))
+        touched = {word.clause for word in (*self.old.shared, *self.rivals, *rejected)}
+        untouched = (word for word in old if touched and word.clause not in touched)
+        return any(word.denied or word.kind == "number" or (word.kind == "name" and word.group) for word in untouched)
 
-    def features(self) -> list[float]:
-        old, new = self.old, self.new
-        rival_kinds = {(word.kind, bool(word.group)) for word in self.rivals}
-        swaps = [(before, after) for before, after in self.edits if before and after]
-        one_swap = len(self.edits) == len(swaps) == 1
-        groups = [{word.group for word in side.own_values if word.kind != "number"} - {""} for side in (old, new)]
-        digits = [
-            [len(word.key.partition(".")[0]) for word in side.own if word.kind == "number"] for side in (old, new)
-        ]
-        return [
-            *old.features(),
-            *new.features(),
-            *(cue in new.statement.cues for cue in _NEW_CUES),
-            *(cue in side.statement.cues for cue in _SHARED_CUES for side in (old, new)),
-            *((kind, known) in rival_kinds for kind in ("name", "number") for known in (True, False)),
-            ("choice", True) in rival_kinds,
-            bool(self.rivals),
-            bool(self.rivals) and not new.own_topic,
-            bool(self.rivals) and not new.own_scope and not new.own_subject,
-            any(word.group in _PLURAL_GROUPS for word in self.rivals),
-            any(word.role == "subject" for word in self.rivals),
-            bool(groups[0] and groups[1] and not groups[0] & groups[1]),
-            bool(groups[0] & new.statement.keys or groups[1] & old.statement.keys),
-            bool({word.group for word in old.own_parts} & {word.group for word in new.own_parts}),
-            min(weight(old.own_subject), weight(new.own_subject), 1),
-            min(weight(old.own_scope), weight(new.own_scope), 1),
-            min(weight(old.own_topic), weight(new.own_topic), 2),
-            min(weight(word for word in old.shared if not word.is_value), 3),
-            any(word.role == "subject" for word in old.shared) and any(word.role == "subject" for word in new.shared),
-            any(word.is_value for word in old.shared),
-            any(word.group == "measure" or word.key == word.group for word in old.shared),
-            bool(old.statement.denied & new.statement.denied),
-            min(len(self.edits), 3),
-            one_swap,
-            one_swap and swaps[0][0][0] == old.words[0],
-            one_swap and swaps[0][0][-1] == old.words[-1],
-            any(word.group == "several" for word in old.shared),
-            any(word.group == "several" for word in (*old.own, *new.own)),
-            ("self" in old.statement.cues) != ("self" in new.statement.cues),
-            bool(old.own_values and new.own_values) and not self.rivals,
-            min(min((abs(a - b) for a in digits[0] for b in digits[1]), default=0), 3),
-            bool(self.rivals) and all(word.group in {other.group for other in new.own_values} for word in self.rivals),
-            all(any(word.kind == "name" for word in side.own_values) for side in (old, new)) and not all(groups),
-            bool(self.rivals) and new.statement.announces_change,
-            bool(self.rivals) and new.statement.announces_change and not new.own_subject,
-            bool(self.asides),
-            # A sibling fact copies the sentence and swaps its subject; a correction is worded afresh.
-            bool(swaps)
-            and any(w.role == "subject" and not w.is_value for w in swaps[0][1])
-            and swaps[0] == self.edits[0],
-            bool(self.edits) and not self.edits[0][0] and self.edits[0][1][0] == new.words[0],
-            self.order_kept,
-            len(new.statement.cues & old.statement.cues & _FRAME_CUES)
-            - len((new.statement.cues ^ old.statement.cues) & _FRAME_CUES),
-            bool(self.rivals) and min(weight(word for word in old.shared if not word.is_value), 3),
-            self.different_subjects,
-            self.different_modifiers,
-            *(any(one.beside[end] == other.beside[end] != "" for one, other in self.rival_pairs) for end in (0, 1)),
-            any(one.kind == "number" and one.group == other.group != "" for one, other in self.rival_pairs),
-            any(one.kind == "number" and bool(one.group) != bool(other.group) for one, other in self.rival_pairs),
-            *(bool(side.topic) and side.topic[0] in side.shared for side in (old, new)),
-            *(bool(side.topic) and side.topic[-1] in side.shared for side in (old, new)),
-            min(len(_phrases(old.topic) & _phrases(new.topic)), 4) ** 0.5,
-            bool(self.rivals) and bool(_phrases(old.topic) & _phrases(new.topic)) and self.order_kept < 0.5,
-            self.flipped and not old.own_topic,
-            bool(old.statement.denied) != bool(new.statement.denied)
-            and "permitted" in old.statement.cues | new.statement.cues,
-            self.narrows,
-            self.contradicts,
-            self.shifts_subject,
-            bool(new.subject) and not old.subject,
-            self.about_ownership,
-            self.translated,
-            is_english(new.statement.text),
-        ]
+    @property
+    def drifts(self) -> bool:
+        """Each is mostly about things that the other never mentions."""
+        sides = (self.old, self.new)
+        other_subjects = all(side.subject and side.own_subject == side.subject for side in sides)
+        return self.overlap < 0.34 and (other_subjects or min(weight(side.own_topic) for side in sides) >= 2)
 
 
 def _asides(old: Statement, new: Statement) -> set[int]:
@@ -300,7 +231,7 @@ def _asides(old: Statement, new: Statement) -> set[int]:
     )
 
 
-def _phrases(words: Sequence[Word]) -> set[str]:
+def phrases(words: Sequence[Word]) -> set[str]:
     """Whole words, and pairs of characters: one Chinese character is shared by chance too often."""
     pairs = {word.key + word.beside[1] for word in words if word.kind == "character" and len(word.beside[1]) == 1}
     return pairs | {word.key for word in words if word.kind != "character" and word.group != "unit"}

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from claude_mem.curate.relations.comparison import Comparison
+from claude_mem.curate.relations.features import word_features
 from claude_mem.errors import ModelError
 
 if TYPE_CHECKING:
@@ -36,9 +37,9 @@ def variant_of(encoder: Encoder | None) -> str:
 
 def features(pair: Comparison, encoder: Encoder | None) -> list[float]:
     if encoder is None:
-        return pair.features()
+        return word_features(pair)
     old, new = encoder.encode([pair.old.statement.text, pair.new.statement.text])
-    return [*pair.features(), float(old @ new)]
+    return [*word_features(pair), float(old @ new)]
 
 
 def odds(pair: Comparison, encoders: Encoders | None) -> Odds:

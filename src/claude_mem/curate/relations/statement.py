@@ -73,7 +73,11 @@ class Statement(NamedTuple):
 def parse(text: str) -> Statement:
     clauses = list(_clauses(list(_with_names(text))))
     words = (word for number, clause in enumerate(clauses) for word in _read_clause(clause, number))
-    return Statement(text, tuple(words), tuple(map(_cues, clauses)))
+    cues = [_cues(clause) for clause in clauses]
+    # In "Also, the port is 8443 now" the first word only opens a new subject.
+    if cues[0] == {"addition"} and len(clauses[0]) == 1 and _CHANGE_CUES & frozenset().union(*cues):
+        cues[0] = frozenset()
+    return Statement(text, tuple(words), tuple(cues))
 
 
 def _cues(clause: Sequence[Token]) -> frozenset[str]:

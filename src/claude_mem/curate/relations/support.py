@@ -15,7 +15,7 @@ from claude_mem.search.encoders import is_english
 if TYPE_CHECKING:
     from claude_mem.search.encoders import Encoder, Encoders
 
-LONGEST_QUOTE = 4000  # characters that are read; a longer text must be found in the quote as it stands
+LONGEST_QUOTE = 2000  # characters; past it only the quote itself, word for word, is supported
 # A memory is written about the person, who does not say "the user wants" or "my name".
 _FRAMING = ("user", "claude", "name", "place", "own")
 _POLITE = re.compile(
@@ -104,11 +104,11 @@ def _keeps_values(said: Statement, written: Statement) -> bool:
 
 def _crosses_clauses(said: Statement, written: Statement) -> bool:
     """ "Staging is on 81, production on 82" does not say that staging is on 82."""
-    homes = {word.key: {other.clause for other in said.words if other.key == word.key} for word in said.words}
-    for value in (word for word in written.words if word.is_value and word.key in homes):
-        subjects = [w for w in written.words if w.clause == value.clause and not w.is_value and w.key in homes]
+    homes = {key: {word.clause for word in said.words if word.key == key} for key in said.keys & written.keys}
+    for value in {word.key: word for word in written.words if word.is_value and word.key in homes}.values():
+        subjects = [w for w in written.words if w.clause == value.clause and w.role == "subject" and w.key in homes]
         rivals = {w.clause for w in said.words if (w.kind, w.group) == (value.kind, value.group) and not w.denied}
-        if any(not homes[w.key] & homes[value.key] and homes[w.key] & rivals and w.kind == "part" for w in subjects):
+        if any(not homes[w.key] & homes[value.key] and homes[w.key] & rivals for w in subjects):
             return True
     return False
 
