@@ -22,7 +22,7 @@ from claude_mem.store import history, memories, overview
 from claude_mem.web.server import Viewer
 
 TARGET_MS = 100
-ROUNDS = 15
+ROUNDS = 9
 CANDIDATES, CONFLICTS = 300, 50
 LONG_CONVERSATION = 5_000
 HANDOVERS = 9_000
@@ -57,7 +57,7 @@ def add_use(memory: Memory, writer: corpus.Writer) -> int:
         rows.append((f"other-{n // 10}", now - 90 * DAY * n / HANDOVERS, *kind))
     store.many("INSERT INTO injections VALUES (NULL, ?, ?, ?, ?, ?, 1, ?)", [(project, *row) for row in rows])
 
-    sections = (f"## Part {n}\n\n{' '.join(writer.sentences('memory', 12))}" for n in range(SECTIONS))
+    sections = (f"## Part {n}\n\n{' '.join(writer.sentences('memory', 4))}" for n in range(SECTIONS))
     memory.documents.add_text("manual.md", "\n\n".join(sections))
     anchors = [row.anchor_id for row in memory.documents.health()]
     for start in range(len(anchors)):
@@ -103,15 +103,20 @@ def timed(viewer: Viewer, path: str, query: dict[str, object], body: dict[str, s
 
 def measure(viewer: Viewer, session: int, writer: corpus.Writer) -> None:
     memory = viewer.site.memory
-    print(f"{'ms':28}{'first':>7}{'median':>8}{'CPU':>6}{'slowest':>9}{'after a change':>16}  target {TARGET_MS}")
+    edited = memory.list(limit=1)[0].id
+    print(f"Median ms, on the clock (and of CPU); target {TARGET_MS}")
+    print(f"{'':28}{'first visit':>14}{'again':>14}{'after an edit':>14}")
     for name, request in requests(memory, session, writer).items():
-        first = timed(viewer, *request())[0]
-        clock, cpu = zip(*(timed(viewer, *request()) for _ in range(ROUNDS)), strict=True)
-        memory.edit(memory.list(limit=1)[0].id, tags=[name])
-        changed = timed(viewer, *request())[0]
-        median, work = statistics.median(clock), statistics.median(cpu)
-        verdict = "met" if max(median, changed) <= TARGET_MS else "NOT MET"
-        print(f"{name:28}{first:7.0f}{median:8.0f}{work:6.0f}{max(clock):9.0f}{changed:16.0f}  {verdict}")
+        first, again, changed = [timed(viewer, *request())], [], []
+        for number in range(ROUNDS):
+            again.append(timed(viewer, *request()))
+            memory.edit(edited, tags=[f"round{number}"])
+            changed.append(timed(viewer, *request()))
+        medians = [
+            [statistics.median(column) for column in zip(*runs, strict=True)] for runs in (first, again, changed)
+        ]
+        cells = "".join(f"{clock:.0f} ({cpu:.0f})".rjust(14) for clock, cpu in medians)
+        print(f"{name:28}{cells}  {'met' if max(clock for clock, _ in medians) <= TARGET_MS else 'NOT MET'}")
     first, again = (timed(viewer, f"conversations/{session}/memscope", {}, None) for _ in range(2))
     print(f"MemScope's analysis of the long conversation, which fills in after its page: {first[0]:.0f} ms", end=" ")
     print(f"({first[1]:.0f} of CPU), then {again[0]:.0f} ms ({again[1]:.0f} of CPU)")

@@ -61,6 +61,7 @@ def test_filters_narrow_the_list(site, memory):
     assert listed(site.get("memories")) == [everywhere.id, tool.id]
     assert listed(site.get("memories", type="tool", status="all")) == [retired.id, tool.id]
     assert listed(site.get("memories", tag="build")) == [tool.id]
+    assert "Any tag #build" in words(site.get("memories"))
     assert listed(site.get("memories", scope="global")) == [everywhere.id]
     assert listed(site.get("memories", until=day_of(tool.at))) == [tool.id]
     assert listed(site.get("memories", since=day_of(everywhere.at))) == [everywhere.id]

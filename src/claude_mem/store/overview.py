@@ -64,8 +64,12 @@ def memory_ids(store: Database, project: str, status: str | None, scope: str | N
 
 
 def common_tags(store: Database, project: str, limit: int) -> list[str]:
-    query = f"SELECT tags FROM memories WHERE {memories.VISIBLE} AND status = 'active' AND tags != ''"
-    counts = Counter("\n".join(store.column(query, [project])).splitlines())
+    # Reading the table in order is four times as quick as visiting most of it through the index.
+    query = (
+        "SELECT group_concat(tags, char(10)) FROM memories NOT INDEXED "
+        f"WHERE {memories.VISIBLE} AND status = 'active' AND tags != ''"
+    )
+    counts = Counter((store.value(query, [project]) or "").splitlines())
     return sorted(tag for tag, _ in counts.most_common(limit))
 
 
