@@ -13,6 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
 from claude_mem.errors import ModelError
+from claude_mem.search.models import WORDS, word_row
 
 # Weights keep seven bits: with eight, the products overflow on x86 processors that lack VNNI.
 _WEIGHT_RANGE = 63
@@ -24,20 +25,28 @@ _FUSED = "com.microsoft"
 def convert(source: Path, target: Path) -> None:
     """Write the graph for `source`'s config.json and model.safetensors.
 
-    It maps `input_ids` of shape (1, tokens), unpadded, to the last hidden states, or to each token's logits when the
-    model has a `classifier` layer.
+    A model with a `classifier` layer maps `input_ids` of shape (1, tokens), unpadded, to each token's logits. Any
+    other maps `words`, the tokens' rows of the table that is written beside it, to the last hidden states: mapped into
+    memory with the rest, that table would come to count for up to 100 MB of a process.
     """
     config = json.loads((source / "config.json").read_bytes())
     if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
         raise ModelError(f"{source} is not a BERT model: choose one that is, or one that has onnx/model.onnx")
     with safe_open(source / "model.safetensors", "numpy") as weights:
         graph = _Graph(weights, config)
-        states = graph.embeddings()
+        classifies = "classifier.weight" in graph.names
+        codes, scales = graph.word_table()
+        if classifies:
+            inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
+            states = graph.placed(graph.looked_up(codes, scales))
+        else:
+            inputs = [helper.make_tensor_value_info("words", TensorProto.FLOAT, [1, "tokens", codes.shape[1]])]
+            states = graph.placed("words")
+            np.rec.fromarrays([scales, codes], word_row(codes.shape[1])).tofile(target.with_name(WORDS))
         for layer in range(config["num_hidden_layers"]):
             states = graph.layer(states, f"encoder.layer.{layer}.")
-        if "classifier.weight" in graph.names:
+        if classifies:
             states = graph.dense(states, "classifier")
-    inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
     outputs = [helper.make_tensor_value_info(states, TensorProto.FLOAT, None)]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "bert", inputs, outputs, graph.constants),
@@ -72,7 +81,7 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def embeddings(self) -> str:
+    def word_table(self) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
         table = self.weights.get_slice(self.names["embeddings.word_embeddings.weight"])
         size = table.get_shape()[0]
         parts = [
@@ -80,15 +89,20 @@ class _Graph:
             for start in range(0, size, _ROWS_AT_ONCE)
         ]
         codes, scales = (np.concatenate(column) for column in zip(*parts, strict=True))
-        words = self.node(
+        return codes, scales
+
+    def looked_up(self, codes: NDArray[np.int8], scales: NDArray[np.float32]) -> str:
+        return self.node(
             "Mul",
             self.node("Cast", self.node("Gather", self.constant(codes), "input_ids"), to=TensorProto.FLOAT),
             self.node("Gather", self.constant(scales[:, None]), "input_ids"),
         )
+
+    def placed(self, words: str) -> str:
         first_segment = self.tensor("embeddings.token_type_embeddings.weight")[0]
         places = self.constant((self.tensor("embeddings.position_embeddings.weight") + first_segment)[None])
         zero, one = self.constant(np.array([0], np.int64)), self.constant(np.array([1], np.int64))
-        used = self.node("Slice", places, zero, self.node("Shape", "input_ids", start=1), one)
+        used = self.node("Slice", places, zero, self.node("Shape", words, start=1, end=2), one)
         return self.normalized(words, used, "embeddings.LayerNorm")
 
     def layer(self, states: str, prefix: str) -> str:

@@ -55,8 +55,7 @@ class Catalog:
                 return work()
             except _StartedOverError:
                 continue
-            # Arrays that do not fit together are how damage inside a blob shows.
-            except (DamagedIndexError, IndexError, ValueError, TypeError):
+            except DamagedIndexError:
                 self._replace(file, unwritable=False)
             except StoreError as error:
                 if not _is_about(error, file) or _code(error) in _BUSY:

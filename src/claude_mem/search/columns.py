@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from claude_mem.search.indexfile import DamagedIndexError, IndexFile
 
@@ -15,6 +15,27 @@ Array = NDArray[Any]
 
 _BLOCK = 256
 _BLOCKS_AT_ONCE = 64
+
+
+def array_of(blobs: Iterable[Any], dtype: DTypeLike) -> Array:
+    """The values that the blobs hold in a row."""
+    try:
+        return np.frombuffer(b"".join(blobs), dtype)
+    except (TypeError, ValueError):
+        raise DamagedIndexError from None
+
+
+def within(positions: Array, size: int) -> Array:
+    """`positions`, as read from the file, after checking that they exist."""
+    if len(positions) and positions.max() >= size:
+        raise DamagedIndexError
+    return positions
+
+
+def distinct(*arrays: Array) -> Array:
+    """Sorted. `np.unique` is slower on small arrays, and its first call imports for 7 ms."""
+    values = np.sort(np.concatenate(arrays, axis=None))
+    return values[np.concatenate([[True], values[1:] != values[:-1]])] if len(values) else values
 
 
 class Columns:
@@ -45,7 +66,7 @@ class Columns:
                 # Blocks that follow each other are copied together.
                 for _, numbered in groupby(enumerate(blocks), lambda item: item[1][0] - item[0]):
                     run = [block for _, block in numbered]
-                    self._copy(run[0][0] * _BLOCK, self._records(b"".join(block[2] for block in run)))
+                    self._copy(run[0][0] * _BLOCK, array_of([block[2] for block in run], self._dtype))
         self._stamp = newest
         return newest != before
 
@@ -80,9 +101,7 @@ class Columns:
         self._file.many("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)", rows)
 
     def _records(self, data: object) -> Array:
-        if not isinstance(data, bytes) or len(data) % self._dtype.itemsize:
-            raise DamagedIndexError
-        return np.frombuffer(data, self._dtype)
+        return array_of([data], self._dtype)
 
     def _resize(self, size: int) -> None:
         if size > self._capacity:
@@ -93,5 +112,7 @@ class Columns:
         self.size = size
 
     def _copy(self, start: int, records: Array) -> None:
+        if not 0 <= start <= self.size - len(records):
+            raise DamagedIndexError
         for field, values in self._fields.items():
             values[start : start + len(records)] = records[field]

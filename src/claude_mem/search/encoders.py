@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,16 +93,30 @@ class _Model:
     def __init__(self, folder: Path) -> None:
         self._tokenize = open_tokenizer(folder)
         self._session = models.open_session(folder)
-        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self._inputs = {entry.name: entry.shape for entry in self._session.get_inputs()}
+        self._words = folder / models.WORDS
         pooling = folder / models.POOLING
         self.first_token_only = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
 
     def states(self, text: str) -> Vectors:
         # One text a run: padding wastes work, and in int8 a batch would make a vector depend on its neighbours.
-        ids = np.array([self._tokenize(text.encode("utf-8", "replace").decode())], np.int64)
-        feed = {name: ids if name == "input_ids" else np.full_like(ids, "mask" in name) for name in self._inputs}
+        feed = self._feed(self._tokenize(text.encode("utf-8", "replace").decode()))
         states: Vectors = self._session.run(None, feed)[0][0]
         return states
+
+    def _feed(self, ids: list[int]) -> dict[str, NDArray[Any]]:
+        if "words" not in self._inputs:
+            tokens = np.array([ids], np.int64)
+            return {
+                name: tokens if name == "input_ids" else np.full_like(tokens, "mask" in name) for name in self._inputs
+            }
+        row, data = np.dtype(models.word_row(self._inputs["words"][2])), []
+        with open(self._words, "rb", buffering=0) as file:
+            for id in ids:
+                file.seek(id * row.itemsize)
+                data.append(file.read(row.itemsize))
+        rows = np.frombuffer(b"".join(data), row)
+        return {"words": (rows["codes"] * rows["scale"][:, None])[None]}
 
 
 @lru_cache(8)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from claude_mem.records import DAY
-from claude_mem.search.columns import Array
+from claude_mem.search.columns import Array, within
 from claude_mem.search.dates import Period
 from claude_mem.search.lexical import Lexical
 from claude_mem.search.query import Part, Query
@@ -43,34 +43,36 @@ class Evidence:
         self.visible = visible
         self.lexical = Lexical(query, shelf.postings.find(query.codes), shelf.entries["length"], visible)
         self.periods = _overlapping(query.periods, shelf.entries["at"])
-        self._probes: list[_Probe] = []
-        self._estimates = np.full(len(visible), _NO_ESTIMATE, np.float32)
-        for slot in slots:
-            if space := shelf.space(slot)[0]:
-                for part in query.parts(slot.encoder):
-                    self._scan(space, part)
+        spaces = [(space, slot) for slot in slots if (space := shelf.space(slot)[0])]
+        self._probes = [_Probe(space, part, 0.0) for space, slot in spaces for part in query.parts(slot.encoder)]
 
-    def _scan(self, space: Space, part: Part) -> None:
-        positions, estimates = space.estimates(part.vector)
-        if self.lexical.count < len(self.visible):
-            kept = self.visible[positions]
-            positions, estimates = positions[kept], estimates[kept]
-        if len(positions):
+    def _scan(self) -> Array:
+        """Roughly, the excess of every entry. This also finds each probe's usual cosine."""
+        excess = np.full(len(self.visible), _NO_ESTIMATE, np.float32)
+        for index, (space, part, _) in enumerate(self._probes):
+            positions, estimates = space.estimates(part.vector)
+            within(positions, len(self.visible))
+            if self.lexical.count < len(self.visible):
+                kept = self.visible[positions]
+                positions, estimates = positions[kept], estimates[kept]
             usual = usual_of(estimates)
-            np.maximum.at(self._estimates, positions, estimates - np.float32(usual))
-            self._probes.append(_Probe(space, part, usual))
+            estimates -= np.float32(usual)
+            np.maximum.at(excess, positions, estimates)
+            self._probes[index] = _Probe(space, part, usual)
+        return excess
 
     @property
     def usual_cosine(self) -> float:
         """How near the query is to the shelf as a whole."""
-        return max((probe.usual for probe in self._probes), default=0.0)
+        return max((probe.usual for probe in self._probes if probe.usual), default=0.0)
 
     def rough(self, word_weight: float) -> Array:
         """A first score for every entry, good enough to choose which ones to look at."""
         words = self.lexical.scores(self.lexical.shares[0] + self.lexical.shares[1] / 2)
-        rough = words * np.float32(word_weight) + self._estimates
-        unembedded = np.flatnonzero(self._estimates == _NO_ESTIMATE)
-        rough[unembedded] += guessed_excess(words[unembedded]) - _NO_ESTIMATE
+        rough = self._scan()
+        unembedded = np.flatnonzero(rough == _NO_ESTIMATE)
+        rough[unembedded] = guessed_excess(words[unembedded])
+        rough += words * np.float32(word_weight)
         return rough
 
     def within_periods(self) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from claude_mem.search.columns import Array
+from claude_mem.search.columns import Array, within
 from claude_mem.search.postings import Matches
 from claude_mem.search.query import Query
 
@@ -24,17 +24,18 @@ def saturated(times: Array, relative_length: Array) -> Array:
     return found
 
 
-def shares(rarities: Array, loose: Array) -> Array:
-    """Two rows of weights for the terms, each adding up to 1: for words, and for single characters."""
-    weights = np.stack([rarities * ~loose, rarities * loose])
-    found: Array = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-    return found
+def shares(rarities: Array, query: Query) -> Array:
+    """Two rows of weights for the terms: words, and single characters. Each adds up to 1 for each end of the query."""
+    kinds = query.loose + 2 * query.at_end
+    weights = rarities / np.bincount(kinds, rarities)[kinds]
+    return np.stack([weights * ~query.loose, weights * query.loose])
 
 
 class Lexical:
     """How well the `visible` entries match a query by their terms. The others do not even count as statistics."""
 
     def __init__(self, query: Query, matches: Matches, lengths: Array, visible: Array) -> None:
+        within(matches.position, len(visible))
         self.count = int(np.count_nonzero(visible))
         if self.count < len(visible):
             kept = visible[matches.position]
@@ -45,7 +46,7 @@ class Lexical:
         self.matches = matches
         self.holders = np.bincount(matches.term, minlength=len(query.codes))
         self.rarities = rarity(self.holders, self.count)
-        self.shares = shares(self.rarities, query.loose)
+        self.shares = shares(self.rarities, query)
         self.usual_length = max(1.0, total / max(1, self.count))
         self.strength = saturated(matches.times, lengths[matches.position] * np.float32(1 / self.usual_length))
         self._size = len(visible)

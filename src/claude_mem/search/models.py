@@ -14,6 +14,7 @@ from claude_mem.settings import Settings
 
 ENGLISH, MULTILINGUAL = "english", "multilingual"
 GRAPH = "model.onnx"
+WORDS = "words.bin"
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 _WEIGHTS = "model.safetensors"
@@ -21,7 +22,7 @@ _PUBLISHED_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", GRAPH)
 _VOCABULARIES = (TOKENIZER, "vocab.txt")
 _SMALL_FILES = ("config.json", POOLING, *_VOCABULARIES)
 _PROVIDERS = ["CPUExecutionProvider"]
-_CONVERSION = 1  # raise it when the converted files change
+_CONVERSION = 2  # raise it when the converted files change
 
 
 def converted_folder(name: str) -> Path:
@@ -30,6 +31,11 @@ def converted_folder(name: str) -> Path:
     cache = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
     label = re.sub(r"[^\w.-]+", "--", name)[-80:].strip("-")
     return Path(cache).expanduser() / "claude-mem" / f"{label}-{zlib.crc32(name.encode()):08x}-{_CONVERSION}"
+
+
+def word_row(width: int) -> list[tuple[Any, ...]]:
+    """The NumPy type of a row of the file `WORDS`."""
+    return [("scale", "<f4"), ("codes", "i1", width)]
 
 
 def is_set_up(name: str) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from claude_mem.search.columns import Array
+from claude_mem.search.columns import Array, array_of, within
 from claude_mem.search.indexfile import IndexFile
 from claude_mem.search.terms import characters, code, terms
 
@@ -108,7 +108,7 @@ class Postings:
         """Remove the postings of entries that are not `live`."""
         for segment, _ in self._segments():
             postings = self._whole(segment)
-            kept = live[_positions(postings)]
+            kept = live[within(_positions(postings), len(live))]
             if not kept.all():
                 self._write(self._take(segment)[kept])
 
@@ -116,7 +116,7 @@ class Postings:
         return self._file.all("SELECT id, size FROM segments WHERE shelf = ? ORDER BY id", [self._shelf])
 
     def _read(self, query: str, parameters: Sequence[object]) -> Array:
-        return np.frombuffer(b"".join(self._file.column(query, parameters)), np.uint64)
+        return array_of(self._file.column(query, parameters), np.uint64)
 
     def _whole(self, segment: int) -> Array:
         return self._read("SELECT data FROM pages WHERE id BETWEEN ? AND ? ORDER BY id", _page_range(segment))

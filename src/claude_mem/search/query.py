@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ _SCANNED_FOR_FILES = 200_000
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,7}(?![A-Za-z0-9_(]|\.[A-Za-z])")
 _FILE_STEM = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]+$")
 _WORD = re.compile(r"(\w+)(['’]s)?")
+_VAGUE = frozenset(terms("happened work talk discuss say ask anything everything"))
+_VAGUE_CHINESE = re.compile("我们|什么|哪些|发生|讨论|[我都做干聊说了的啥些]")
 _ASKS_WHEN = re.compile(
     r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)|什么时候|哪一?天|多久|几[月号]"
 )
@@ -40,7 +43,7 @@ class Part(NamedTuple):
 
 
 class Query:
-    """`codes` are its distinct terms in sorted order, and `loose` marks those that are single CJK characters.
+    """`codes` are its distinct terms, sorted; `loose` marks single CJK characters, and `at_end` those after a paste.
 
     With `now`, the dates in it are read as well.
     """
@@ -52,27 +55,32 @@ class Query:
         self.english = is_english(self.text)
         self.words = list(dict.fromkeys(terms(self.text)))
         self.files = _file_names(text[:_SCANNED_FOR_FILES])
-        kinds = dict.fromkeys(map(code, characters(self.text)), True)
-        kinds |= dict.fromkeys(map(code, [*self.words, *self.files]), False)
-        self.codes = np.array(sorted(kinds), np.uint64)
-        self.loose = np.array([kinds[each] for each in sorted(kinds)], bool)
         self.periods, self._undated = ([], "") if now is None else dates.split(self.text, now)
+        self.only_a_date = bool(self.periods) and _VAGUE.issuperset(terms(_VAGUE_CHINESE.sub(" ", self._undated)))
         self.speakers: list[int] = []
-        self.wording = self.text.lower()
         self._parts: dict[str, list[Part]] = {}
+        self._look_for(self.files)
+
+    def _look_for(self, extra: Iterable[str]) -> None:
+        kinds = {code(term): (False, False) for term in extra}
+        for end, text in enumerate(self.texts):
+            kinds |= {code(term): (True, bool(end)) for term in characters(text)}
+            kinds |= {code(term): (False, bool(end)) for term in terms(text)}
+        self.codes = np.array(sorted(kinds), np.uint64)
+        self.loose, self.at_end = np.array([kinds[each] for each in sorted(kinds)], bool).reshape(-1, 2).T
 
     @property
     def asks_when(self) -> bool:
-        return bool(_ASKS_WHEN.search(self.wording))
+        return bool(_ASKS_WHEN.search(self.text.lower()))
 
     @property
     def asks_amount(self) -> bool:
-        return bool(_ASKS_AMOUNT.search(self.wording))
+        return bool(_ASKS_AMOUNT.search(self.text.lower()))
 
     @property
     def about_self(self) -> bool:
         """Whether it asks about the person, whose own turns then say more than the replies to them."""
-        return bool(_ABOUT_SELF.search(self.wording)) and not _ABOUT_REPLY.search(self.wording)
+        return bool(_ABOUT_SELF.search(self.text.lower())) and not _ABOUT_REPLY.search(self.text.lower())
 
     def for_conversations(self, speakers: Sequence[int]) -> Query:
         """What is left of it when the dates and the `speakers` it names have been taken as when and who."""
@@ -81,12 +89,15 @@ class Query:
         def as_they_would_say(word: re.Match[str]) -> str:
             return ("my" if word[2] else "I") if set(named).intersection(terms(word[1])) else word[0]
 
-        rest = self._undated if self.periods else self.text
-        rest = _WORD.sub(as_they_would_say, rest) if named else rest
-        if rest == self.text and not named:
+        if not (named or self.periods):
             return self
-        topic = Query(rest if terms(rest) else self.text)
-        topic.periods, topic.speakers, topic.wording = self.periods, list(map(code, named)), self.wording
+        rest = _WORD.sub(as_they_would_say, self._undated if self.periods else self.text)
+        topic = copy(self)
+        topic.speakers = list(map(code, named))
+        if terms(rest):
+            topic.texts, topic._parts = [rest], {}
+            # The words of a date stay, as a turn may announce it long before.
+            topic._look_for([*self.files, *(word for word in self.words if word not in named)])
         return topic
 
     def parts(self, encoder: Encoder) -> list[Part]:

@@ -26,9 +26,10 @@ _CHINESE_FILLER = re.compile(
     "|[好的行嗯哦噢对是不了吧啊呀呢请来就先再做]"
 )
 _CROWD = 10  # the rank whose score shows what chance alone reaches in a store of this size
+_HANDFUL = 30
 _POINTER_SHORTLIST = 16
 _SPECIFIC = 2.5  # a prompt this many times as rare as a word used once is about one particular thing
-_WEAK, _STRONG = 0.16, 0.48
+_WEAK, _STRONG = 0.15, 0.42
 
 
 def says_something(query: Query) -> bool:
@@ -43,17 +44,20 @@ def of_memories(evidence: Evidence, allowed: Array, limit: int) -> Candidates:
         sum(own[name] * weights.NOTES[name] for name in ("words", "characters", "meaning")) / weights.NOTES["meaning"]
     )
     ranked = np.sort(match)[::-1]
+    crowd = max(0.0, ranked[_CROWD - 1]) if len(ranked) >= _CROWD else 0.0
+    # A handful of memories cannot show that a prompt is on their topic, so each has to match better.
+    weak = _WEAK + 0.1 * max(0.0, 1 - evidence.lexical.count / _HANDFUL)
     ones = np.ones(len(positions))
     work = work_likeness(evidence.slots[0].encoder, evidence.query.texts) if evidence.slots else 0.0
     found = {
         "match": match,
         "behind the best": ranked[0] - match,
-        "strong match": np.maximum(match - _STRONG, 0),
-        "weak match": np.maximum(_WEAK - match, 0),
+        "strong match": np.maximum(match - _STRONG - 0.6 * crowd, 0),
+        "weak match": np.maximum(weak - match, 0),
         "file": own["file"],
         "asks for work": ones * work,
         "on topic": ones * evidence.usual_cosine,
-        "crowd": ones * (max(0.0, ranked[_CROWD - 1]) if len(ranked) >= _CROWD else 0.0),
+        "crowd": ones * crowd,
     }
     return Candidates(positions, found, related)
 
@@ -68,7 +72,7 @@ def pointers(evidence: Evidence, allowed: Array, limit: int) -> list[Scored]:
     matched = evidence.lexical
     # "Run the tests" is in every conversation, and none of them is worth a pointer.
     specific = min(1.0, float(matched.rarities @ ~evidence.query.loose) / (_SPECIFIC * np.log(matched.count + 10)))
-    positions = best_of(evidence.rough(1.0), allowed, _POINTER_SHORTLIST)
+    positions = best_of(matched.scores(matched.shares[0]), allowed, _POINTER_SHORTLIST)
     covered = (matched.table(positions) > 0) @ matched.shares[0]
     found = {"meaning": evidence.meaning(positions, covered).excess * specific, "rare words": covered * specific}
     return ranking.best(evidence.shelf, Candidates(positions, found, covered > 0), weights.POINTER, limit)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from claude_mem.search.columns import Array, Columns
-from claude_mem.search.entries import ENTRY, GLOBAL_GROUP, LIVE, TRACE, kind_of, project_group
+from claude_mem.search.entries import ENTRY, GLOBAL_GROUP, LIVE, PERSONAL, REPLY, TRACE, kind_of, project_group
 from claude_mem.search.indexfile import IndexFile
 from claude_mem.search.postings import Postings
 from claude_mem.search.vectors import Slot, Space
@@ -23,6 +23,7 @@ class Threads(NamedTuple):
     place: Array  # each position's index in `line`
     conversation: Array  # each position's conversation, numbered from 0
     lengths: Array  # terms in each conversation
+    personal: Array  # share of each conversation's prompts that are in the first person
 
     def around(self, positions: Array) -> Array:
         """A row for each position: those before it, itself and those after it, with -1 where there is none."""
@@ -103,4 +104,8 @@ class Shelf:
         place[order] = np.arange(len(order)) + (numbers + 1) * REACH
         line = np.full(len(order) + (numbers[-1] + 2) * REACH, -1, np.int32)
         line[place] = np.arange(len(order))
-        return Threads(line, place, conversation, np.bincount(conversation, self.entries["length"]))
+        prompts = ~self.flagged(REPLY | TRACE)
+        personal = np.bincount(conversation, prompts & self.flagged(PERSONAL)) / (
+            np.bincount(conversation, prompts) + 1
+        )
+        return Threads(line, place, conversation, np.bincount(conversation, self.entries["length"]), personal)

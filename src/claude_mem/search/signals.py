@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from claude_mem.records import DAY
 from claude_mem.search import entries, lexical
-from claude_mem.search.columns import Array
+from claude_mem.search.columns import Array, distinct
 from claude_mem.search.evidence import Evidence, Meaning, best_of
 from claude_mem.search.terms import code
 
@@ -18,7 +17,9 @@ Signals = dict[str, Array]
 _SHORTLIST = 70
 _WITH_NEIGHBOURS = 20
 _SEEDS = 5
-_FAINTEST_COSINE = 0.12
+_FAINTEST_COSINE = 0.1
+_NEARLY_ALL = 0.95
+_DATE_ALONE = 4  # times as much, when the query holds nothing else
 _FEWEST_CHARACTERS = 0.3
 
 
@@ -51,6 +52,7 @@ def of_notes(evidence: Evidence, allowed: Array, limit: int) -> Candidates:
     flags = evidence.shelf.entries["flags"][positions]
     signals = {
         "words": words,
+        "every word": (table > 0) @ matched.shares[0] > _NEARLY_ALL,
         "characters": characters,
         "meaning": meaning.excess,
         "file": table @ is_file > 0,
@@ -67,7 +69,7 @@ def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[st
     positions = _promising_turns(evidence, allowed, limit)
     around = threads.around(positions)
     # Row 0 of every array below stands for a missing neighbour.
-    looked_at = np.unique(np.append(around, -1))
+    looked_at = distinct(around, np.array([-1]))
     window = np.searchsorted(looked_at, around).T
     _, before, own, after, _ = window
     table = _padded(matched.table(looked_at[1:]))
@@ -75,7 +77,9 @@ def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[st
     meaning = evidence.meaning(looked_at[1:], words[1:])
     excess, flags = _padded(meaning.excess), _padded(shelf.entries["flags"][looked_at[1:]])
     best_words, best_meaning = max(words.max(), 0.1), max(excess.max(), 0.1)
-    conversation_words = _conversation_words(evidence, threads.conversation[positions])
+    conversations = threads.conversation[positions]
+    conversation_words = _conversation_words(evidence, conversations)
+    about_self = query.about_self
 
     def has(flag: int, rows: Array = own) -> Array:
         found: Array = flags[rows] & flag != 0
@@ -83,6 +87,7 @@ def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[st
 
     signals = {
         "words": words[own],
+        "every word": (table[own] > 0) @ matched.shares[0] > _NEARLY_ALL,
         "characters": characters[own],
         "meaning": excess[own],
         "words with previous": np.maximum(table[own], table[before]) @ matched.shares[0] / best_words,
@@ -91,16 +96,19 @@ def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[st
         "meaning nearby": excess[window].max(axis=0) / best_meaning,
         "answers": excess[before] * has(entries.ASKS, before),
         "conversation": conversation_words / max(conversation_words.max(), 0.1),
+        "conversation meaning": _best_in_each(conversations, excess[own] * ~(has(entries.REPLY) & about_self)),
+        "personal conversation": threads.personal[conversations] * about_self,
+        "dated": has(entries.DATED),
         "opens": before == 0,
         "asks": has(entries.ASKS),
         "first person": has(entries.PERSONAL),
-        "reply": has(entries.REPLY | entries.TRACE) & query.about_self,
+        "reply": has(entries.REPLY | entries.TRACE) & about_self,
         "speaker": _speaker(evidence, shelf.entries["speaker"][positions]),
         "says when": has(entries.DATED) & query.asks_when,
         "says amount": has(entries.NUMERIC) & query.asks_amount,
         **_date_signals(evidence, positions),
     }
-    signals |= _echoes(total(signals, weights), shelf.entries["at"][positions], meaning, own - 1)
+    signals["echo"] = _echo(total(signals, weights), meaning, own - 1)
     beside_a_match = words[before] + words[after] > 0
     related = _related(signals, meaning.cosine[own - 1]) | beside_a_match | (signals["speaker"] > 0)
     return Candidates(positions, signals, related)
@@ -116,7 +124,7 @@ def _promising_turns(evidence: Evidence, allowed: Array, limit: int) -> Array:
     shortlist = _shortlist(evidence, rough, allowed, _SHORTLIST + limit)
     # An answer often shares no word with the query, while the question before it does.
     strongest = shortlist[np.argsort(-rough[shortlist])[:_WITH_NEIGHBOURS]]
-    positions = np.union1d(shortlist, shelf.threads.around(strongest))
+    positions = distinct(shortlist, shelf.threads.around(strongest))
     found: Array = positions[(positions >= 0) & allowed[positions]]
     return found
 
@@ -125,7 +133,7 @@ def _shortlist(evidence: Evidence, rough: Array, allowed: Array, count: int) -> 
     if not evidence.periods:
         return best_of(rough, allowed, count)
     dated = allowed & evidence.within_periods()
-    return np.union1d(best_of(rough, allowed, count - _SHORTLIST // 3), best_of(rough, dated, count - _SHORTLIST // 3))
+    return distinct(best_of(rough, allowed, count - _SHORTLIST // 3), best_of(rough, dated, count - _SHORTLIST // 3))
 
 
 def _padded(values: Array) -> Array:
@@ -148,7 +156,10 @@ def _speaker(evidence: Evidence, speakers: Array) -> Array:
 
 def _date_signals(evidence: Evidence, positions: Array) -> Signals:
     days = evidence.days_outside(positions) if evidence.periods else np.full(len(positions), np.inf)
-    return {"date": days == 0, "near the date": np.exp(-days / 20)}
+    return {
+        "date": (days == 0) * (_DATE_ALONE if evidence.query.only_a_date else 1),
+        "near the date": np.exp(-days / 20),
+    }
 
 
 def _conversation_words(evidence: Evidence, conversations: Array) -> Array:
@@ -157,25 +168,28 @@ def _conversation_words(evidence: Evidence, conversations: Array) -> Array:
     count, term_count = len(threads.lengths), len(evidence.query.codes)
     counts = np.bincount(term * count + threads.conversation[position], times, term_count * count)
     counts = counts.reshape(term_count, count)
-    shares = lexical.shares(lexical.rarity(np.count_nonzero(counts, axis=1), count), evidence.query.loose)
+    shares = lexical.shares(lexical.rarity(np.count_nonzero(counts, axis=1), count), evidence.query)
     relative_length = threads.lengths[conversations] / max(1.0, threads.lengths.mean())
     found: Array = shares[0] @ lexical.saturated(counts[:, conversations], relative_length)
     return found
 
 
-def _echoes(scores: Array, times: Array, meaning: Meaning, rows: Array) -> Signals:
+def _best_in_each(conversations: Array, scores: Array) -> Array:
+    """For each turn, the best of `scores` in its conversation, as a share of the best of all."""
+    best = np.zeros(conversations.max() + 1, np.float32)
+    np.maximum.at(best, conversations, scores)
+    found: Array = best[conversations] / max(best.max(), 0.1)
+    return found
+
+
+def _echo(scores: Array, meaning: Meaning, rows: Array) -> Array:
     """Likeness to the best hits so far: one event is often told in several turns, in other words than the query's."""
     seeds = np.argsort(-scores)[:_SEEDS]
-    trust = np.exp((scores[seeds] - scores[seeds[0]]) / 2)
-    trust /= trust.sum()
-    echo, commonplace = np.zeros((2, len(scores)))
+    trust = np.exp((scores[seeds] - scores[seeds[0]]) / 2, dtype=np.float32)
+    echo = np.zeros(len(scores))
     for found in meaning.by_space:
         vectors = found.vectors(rows)
-        echo = np.maximum(echo, vectors @ (trust.astype(np.float32) @ vectors[seeds]))
-        commonplace = np.maximum(commonplace, vectors @ vectors.mean(axis=0))
+        echo = np.maximum(echo, vectors @ (trust / trust.sum() @ vectors[seeds]))
     # A turn without a vector is neither rewarded nor punished for that.
     embedded = meaning.cosine[rows] != 0
-    if embedded.any():
-        echo[~embedded], commonplace[~embedded] = echo[embedded].mean(), commonplace[embedded].mean()
-    days = np.abs(times[:, None] - times[seeds]) / DAY
-    return {"echo": echo, "commonplace": commonplace, "same days": np.exp(-days / 6) @ trust}
+    return np.where(embedded, echo, echo[embedded].mean()) if embedded.any() else echo

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from claude_mem.search.columns import Array, Columns
+from claude_mem.search.columns import Array, Columns, array_of, within
 from claude_mem.search.encoders import Encoder
 from claude_mem.search.indexfile import IndexFile
 
@@ -73,7 +73,7 @@ class Space:
         """Blank the sign bits of entries that are not `live`."""
         self.signs.load()
         positions = self.signs["position"]
-        stale = np.flatnonzero(~live[positions] & (self.signs["word0"] != 0)).tolist()
+        stale = np.flatnonzero(~live[within(positions, len(live))] & (self.signs["word0"] != 0)).tolist()
         self.signs.overwrite({index: (positions[index], *[0] * _WORDS) for index in stale})
 
     def estimates(self, query: Array) -> tuple[Array, Array]:
@@ -92,9 +92,8 @@ class Space:
 
     def closeness(self, query: Array, positions: Array) -> Closeness:
         found = Closeness(np.zeros(len(positions), np.float32), np.zeros((len(positions), len(query)), np.int8))
-        owners, data, counts = self._fetch("data", positions, len(query))
+        owners, passages, counts = self._fetch("data", positions, len(query))
         if len(owners):
-            passages = np.frombuffer(data, np.int8).reshape(-1, len(query))
             cosines = np.einsum("ij,j->i", passages, query / _scale(len(query)))
             # Sorted by owner and then by cosine, each owner's last passage is its nearest.
             nearest = np.lexsort((cosines, np.repeat(owners, counts)))[np.cumsum(counts) - 1]
@@ -110,7 +109,7 @@ class Space:
         if not len(owners) or not len(query_tokens):
             return owners[:0], np.zeros(0, np.float32)
         width = min(query_tokens.shape[1], 64 * _WORDS)
-        bits = np.unpackbits(np.frombuffer(data, np.uint8)).reshape(-1, 64 * _WORDS)[:, :width].astype(np.float32)
+        bits = np.unpackbits(data.view(np.uint8), axis=1, count=width).astype(np.float32)
         query = query_tokens[:, :width]
         cosines = (2 * (bits @ query.T) - query.sum(axis=1)) * np.float32((np.pi / 2 / width) ** 0.5)
         starts = np.cumsum(counts) - counts
@@ -118,12 +117,16 @@ class Space:
         found_here = np.add.reduceat(cosines.max(axis=1), starts) / counts
         return owners, ((found_there + found_here) / 2 - _TOKEN_FLOOR) / _TOKEN_SLOPE
 
-    def _fetch(self, column: str, positions: Array, size: int) -> tuple[Array, bytes, Array]:
-        """Indexes of the `positions` that have a value, the values in a row, and how many times `size` each is."""
+    def _fetch(self, column: str, positions: Array, size: int) -> tuple[Array, Array, Array]:
+        """Indexes of the `positions` that have a value, the values cut into rows of `size`, and the rows in each."""
         query = f"SELECT key, {column} FROM json_each(?) CROSS JOIN vectors ON vectors.id = value + ? WHERE length({column})"
         rows = self._file.all(query, [json.dumps(positions.tolist()), self._key(0)])
         owners, blobs = zip(*rows, strict=True) if rows else ((), ())
-        return np.array(owners, np.int64), b"".join(blobs), np.fromiter(map(len, blobs), np.int64) // size
+        return (
+            np.array(owners, np.int64),
+            array_of(blobs, (np.int8, size)),
+            np.fromiter(map(len, blobs), np.int64) // size,
+        )
 
     def _key(self, position: int) -> int:
         return (self.id << 32) + position
