@@ -1,10 +1,13 @@
 """The `claude-mem` command."""
 
 import gc
+import os
 import sys
 
 
 def main() -> None:
+    # Our matrices are small: more threads would only spin, and take time and memory to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Before any argument parser: its usage errors exit 2, which would block the user's prompt.
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] != ["--help"]:
         gc.disable()  # the process is over before garbage matters

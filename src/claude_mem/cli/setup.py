@@ -61,6 +61,8 @@ def install(
     steps = [NEXT_STEPS[client] for client in configured]
     if "chrome" in clients:
         steps += chrome.install(wiring.command, wiring.env)
+    elif chrome.detected() and not chrome.installed():
+        steps.append("For claude.ai in your browser: `claude-mem install --client chrome`.")
     try:
         _download_models(english_only)
     except ModelError as error:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from claude_mem import log
-from claude_mem.clients import installer, mishaps
+from claude_mem.clients import chrome, installer, mishaps
 from claude_mem.clients.round_trip import hook_variables, round_trip
 from claude_mem.clients.wiring import SHARED_VARIABLES, Wiring, config_files, our_hooks
 from claude_mem.errors import ClaudeMemError, StoreError
@@ -51,7 +51,7 @@ def examine() -> Iterator[Check]:
         if not (check := _check(client, lambda: _client(client))).ok or check.detail:  # noqa: B023
             found = True
             yield check
-    if not found:
+    if not found and not chrome.installed():
         yield Check(
             "Clients", False, "None is wired up: run `claude-mem install` (not needed with the Claude Code plugin)"
         )
