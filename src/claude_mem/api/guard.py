@@ -11,7 +11,7 @@ from claude_mem.api import guard_sources
 from claude_mem.api.guard_notes import Notes
 from claude_mem.api.guard_slots import Slots
 from claude_mem.api.guard_sources import Disagreement, Section
-from claude_mem.capture.messages import _text as message_text
+from claude_mem.capture.messages import message_text
 from claude_mem.diagnose import cues
 from claude_mem.diagnose.facts import checked_facts
 from claude_mem.diagnose.key_facts import KeyFacts

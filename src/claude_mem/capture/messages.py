@@ -20,7 +20,7 @@ def _field(item: Any, name: str) -> Any:
     return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
 
 
-def _text(message: Any, position: int) -> str:
+def message_text(message: Any, position: int) -> str:
     content = _field(message, "content")
     if isinstance(content, list | tuple):
         content = "\n".join(str(_field(block, "text")) for block in content if _field(block, "type") == "text")
@@ -44,7 +44,7 @@ def read(workspace: Workspace, messages: Iterable[Any], session: str, at: float)
             raise InputError(f'Message {position} needs the role "user" or "assistant", not {role!r}')
         given, name = _field(message, "id"), _field(message, "name")
         message_id = None if given is None else str(given)
-        if (text := _text(message, position)).strip():
+        if (text := message_text(message, position)).strip():
             identity = (
                 (role, workspace.gate.clean(text)) if given is None else (workspace.project.id, session, message_id)
             )
