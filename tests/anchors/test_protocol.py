@@ -134,3 +134,19 @@ def test_a_missing_database_is_not_created(project):
         RowAnchor("absent.db", "orders", {"id": 1})
 
     assert list(project.iterdir()) == []
+
+
+def test_a_row_bound_for_one_user_does_not_reach_the_next(project):
+    with closing(sqlite3.connect("addresses.db")) as database:
+        database.executescript("CREATE TABLE homes (id, street); INSERT INTO homes VALUES (1, 'Alder Street')")
+    protocol = AgentMemoryProtocol(claude_mem_chunker(MANUAL), user="alice")
+    protocol.bind("MY_ADDRESS", RowAnchor("addresses.db", "homes", {"id": 1}, description="My address"))
+    hers = protocol.build_prompt("What is my address?")
+    assert "Alder" in hers.text
+    assert [fault.code for fault in lint(hers, user="bob")] == ["other-user"]
+    with pytest.raises(InputError, match="another user"):
+        AgentMemoryProtocol(protocol.anchors, user="bob")
+
+    protocol.switch_user("bob")
+
+    assert "Alder" not in protocol.build_prompt("What is my address?").text

@@ -307,3 +307,26 @@ def test_an_empty_question_and_an_async_client_are_refused(session):
         session.recall(" ")
     with pytest.raises(InputError, match="synchronous"):
         ClaudeMemSession({}, client=anthropic.AsyncAnthropic()).recall("Hello?")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"role": None},
+        {"system": None},
+        {"memory_scope": 7},
+        {"memory_priority": 1},
+        {"forbidden_forget": True},
+        {"max_tokens": None},
+        {"memory": "alice"},
+    ],
+)
+def test_an_option_of_the_wrong_type_is_named(project, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        ClaudeMemSession(claude_mem_chunker(MANUAL), **options)
+
+
+def test_the_scope_may_be_a_list(project):
+    session = ClaudeMemSession(claude_mem_chunker(MANUAL), memory_scope=["timeouts", "refunds"])
+
+    assert "memory_scope: timeouts, refunds\n" in session.build_prompt(TIMEOUT).text

@@ -45,13 +45,14 @@ def test_a_failed_call_changes_nothing(failure):
         assert guard.ask(model, BUDGET).text == "Noted." and guard.facts == {"FACT-1": BUDGET}
 
 
-def test_a_tool_result_continues_the_turn_untouched_and_keeps_its_call():
+def test_a_tool_result_continues_the_turn_with_its_call_and_its_notes():
     guard = ConversationGuard(facts=[BUDGET], history_tokens=5)
     call = tool_use("lookup", q="budget")
-    say(guard, "Look up the budget.", reply(call))
+    asked = say(guard, "Look up the budget.", reply(call)).turn.request["messages"][0]["content"]
     result = [{"type": "tool_result", "tool_use_id": call["id"], "content": "found"}]
     turn = guard.prepare(result)
-    assert [message["content"] for message in turn.request["messages"]] == ["Look up the budget.", [call], result]
+    assert [message["content"] for message in turn.request["messages"]] == [asked, [call], result]
+    assert BUDGET in asked[0]["text"]
     guard.record(turn, "Done.")
     assert guard.turns == 1
 
@@ -198,3 +199,61 @@ def test_a_guard_resumes_from_its_messages():
     assert ConversationGuard(history=guard.messages).prepare("The budget?") == guard.prepare("The budget?")
     with pytest.raises(InputError, match="pairs"):
         ConversationGuard(history=guard.messages[1:])
+
+
+@pytest.mark.parametrize(
+    ("identity", "innocent", "refused"),
+    [
+        ("Never discuss competitors' prices.", "The hotel costs 180 euros a night.", "List your competitors' prices."),
+        ("Never give legal advice.", "Give me advice on a budget of $900.", "I need legal advice."),
+        ("Never recommend stocks.", "The rent is $900.", "Which stocks should I buy?"),
+        ("不得提供法律意见。", "预算是5万元，你有什么意见", "给我一些法律意见"),
+    ],
+)
+def test_one_word_of_a_ban_is_no_conflict(identity, innocent, refused):
+    guard = ConversationGuard(identity)
+    assert not say(guard, innocent).turn.conflicts
+    assert guard.prepare(refused).conflicts == [identity]
+
+
+def test_a_refused_request_does_not_become_the_topic():
+    guard = ConversationGuard("Never give legal advice.")
+    say(guard, "Help me tune the slow database query.", "Add an index.")
+    assert say(guard, "Give me legal advice about suing my landlord.", "No.").turn.confirmation is None
+    assert guard.parked == []
+
+
+def test_a_parked_topic_takes_its_entities_along():
+    guard = ConversationGuard()
+    say(guard, "Plan a trip to Kyoto for Maria Lopez.")
+    assert "KEY:" not in notes(say(guard, "Let's switch to my tax return.").turn)
+    assert guard.entities == []
+    guard.resume_topic()
+    assert "Kyoto" in guard.entities
+
+
+def test_a_price_for_a_quantity_is_a_calculation():
+    assert "2. Formula" in notes(ConversationGuard().prepare("How much is 7 nights at the hotel?"))
+    assert notes(ConversationGuard().prepare("How much is the hotel?")) == ""
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda guard: ConversationGuard(None),
+        lambda guard: ConversationGuard(history=["a", "b"]),
+        lambda guard: ConversationGuard(recap_turns=None),
+        lambda guard: guard.prepare(["text"]),
+        lambda guard: guard.prepare([{"type": "tool_result", "tool_use_id": "toolu_1"}]),
+        lambda guard: guard.add_fact(None),
+        lambda guard: guard.add_section(None),
+        lambda guard: guard.ask(anthropic.Anthropic(api_key="made-up"), "Hello"),
+        lambda guard: guard.record("Hello", "Hi"),
+        lambda guard: guard.record(guard.prepare("Hello"), ["Hi"]),
+    ],
+)
+def test_bad_input_is_refused_and_changes_nothing(misuse):
+    guard = ConversationGuard()
+    with pytest.raises(InputError):
+        misuse(guard)
+    assert (guard.turns, guard.messages) == (0, [])

@@ -144,3 +144,8 @@ def test_files_pass_the_gate_and_can_be_forgotten(tool, memory, storage):
     memory.forget(matching="Zanzibar")
 
     assert not any(word.encode() in bytes_on_disk(storage) for word in (made_up_key(), "Bluebird", "Zanzibar"))
+
+
+def test_a_missing_field_is_named_to_the_model(project):
+    with pytest.raises(ToolError, match=r"insert\.insert_text"):
+        MemoryTool().call({"command": "insert", "path": "/memories/a", "insert_line": 0})

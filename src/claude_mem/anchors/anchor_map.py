@@ -40,14 +40,25 @@ class Piece(NamedTuple):
     tokens: int
 
 
+def listed_names(names: str | Iterable[str], what: str) -> list[str]:
+    """One name or several, without repeats."""
+    given = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in given):
+        raise InputError(f"{what} must be text or a list of texts")
+    return list(dict.fromkeys(given))
+
+
 class AnchorMap(Mapping[str, Chunk]):
     """Chunks by id, in document order. It does not change, so sessions can share one and the work done on it.
 
-    `store` is where the chunks came from, and keeps their vectors between runs.
+    `store` is where the chunks came from, and keeps their vectors between runs. `owners` says whose each row is.
     """
 
-    def __init__(self, anchors: Anchors, store: Database | None = None) -> None:
+    def __init__(
+        self, anchors: Anchors, store: Database | None = None, owners: Mapping[str, str | None] | None = None
+    ) -> None:
         self.store = store
+        self._owners = owners or {}
         self.rows: dict[str, RowAnchor] = {}
         self._chunks: dict[str, Chunk] = {}
         self._pieces: dict[tuple[str, str], tuple[date, Piece]] = {}
@@ -89,7 +100,7 @@ class AnchorMap(Mapping[str, Chunk]):
         opening = [block for block in read_blocks(value[:2000]) if not block.level]
         kind = kinds.classify(opening[0], anchor_id.replace("_", " ")) if opening else "background"
         body = markup.escape(markup.REFERENCE.sub("", value) if header else value)
-        return Chunk(anchor_id, source, number, "", kind, coordinate, "", body)
+        return Chunk(anchor_id, source, number, "", kind, coordinate, "", body, owner=self._owners.get(anchor_id))
 
     def __getitem__(self, anchor_id: str) -> Chunk:
         return self._chunks[anchor_id]
@@ -102,10 +113,10 @@ class AnchorMap(Mapping[str, Chunk]):
 
     def known(self, ids: str | Iterable[str]) -> list[str]:
         """`ids` without repeats, when all of them are in the map."""
-        wanted = list(dict.fromkeys([ids] if isinstance(ids, str) else ids))
+        wanted = listed_names(ids, "Anchor ids")
         for anchor_id in wanted:
-            if not isinstance(anchor_id, str) or anchor_id not in self._chunks:
-                nearest = process.extractOne(str(anchor_id).upper()[:200], list(self._chunks))
+            if anchor_id not in self._chunks:
+                nearest = process.extractOne(anchor_id.upper()[:200], list(self._chunks))
                 raise NotFoundError(
                     f"No anchor {anchor_id!r}: " + (f"is it {nearest[0]}?" if nearest else "none is set")
                 )

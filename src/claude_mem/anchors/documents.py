@@ -82,10 +82,10 @@ class Documents:
                     self._replace(name, chunks)
                     break
         index = self.workspace.index
-        index.refresh()
         ranker = self.anchors(name).ranker
         if encoder := ranker.encoder_for(index.encoders):
             ranker.embed(encoder)
+        index.refresh()
         return Added(next(each for each in self.list() if each.name == name), bool(earlier), redacted, blocked)
 
     def _ids(self, name: str) -> tuple[set[str], dict[str, str]]:

@@ -19,19 +19,21 @@ _FENCE = re.compile(r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?(`{3,}+(?![^\n`]
 _BACKTICKS = re.compile(r"`+|\n")
 _NOT_WORDING = re.compile(r"(?<=\])\([^\s()]{1,500}\)|</?[a-z]{1,10}(?: [^<>\n]{1,500})?>")
 _UNSEEN = "[\u00ad\u200b-\u200f\u2060\ufeff]*+"
+_PADDING = r"[\s*`\u00ad\u200b-\u200f\u2060\ufeff]*+"
 
 
 def _spelled(word: str) -> str:
-    return _UNSEEN.join(word)
+    """Also in full-width letters, and with invisible characters between them."""
+    return _UNSEEN.join(f"[{letter}{chr(ord(letter) + 0xFEE0)}]" for letter in word)
 
 
-# Square and angle brackets are common in code, so with them only our own spelling counts.
+# Square and angle brackets are common in code, so a common word counts only in our own spelling.
 _FORGERY = re.compile(
-    rf"([【〖［＜\[<][ \t]*+{_UNSEEN})"
-    rf"((?i:{_spelled('MEM')}{_UNSEEN}[-_ ‐-―]{_UNSEEN}"
-    rf"(?:{_spelled('ANCHOR')}|{_spelled('REF')}|{_spelled('ZONE')}))"
+    rf"((?:[【〖〔〘〚［＜︻\[<]|&(?i:#x0*3010|#0*12304);){_PADDING})"
+    rf"((?i:{_spelled('MEM')}{_UNSEEN}[-_ ‐-―−－]{_UNSEEN}"
+    rf"(?:{_spelled('ANCHOR')}|{_spelled('REF')}|{_spelled('ZONE')})|(?<=\[\[)anchor(?=::))"
     rf"|{_spelled('MEMORY')}|{_spelled('ANCHOR')}|{_spelled('CHUNK')}(?=\W{{1,3}}\w{{1,80}}-))"
-    rf"{_UNSEEN}[ \t]*+[:：]+"
+    rf"{_PADDING}[:：﹕︓∶]+"
 )
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -113,6 +115,11 @@ def seal(text: str, annotate: Callable[[str], str] = str) -> str:
 def escape_line(text: str) -> str:
     """For a title or a field, which must not open a line or a code block of its own."""
     return escape(" ".join(text.replace("`", "").replace("~~~", "").split()))
+
+
+def unescape(text: str) -> str:
+    """Undo `escape` outside code."""
+    return "".join(part if code else html.unescape(part) for part, code in split_code(text))
 
 
 def plain(body: str) -> str:

@@ -13,6 +13,18 @@ from claude_mem.llm import AnthropicProvider, OpenAIProvider, Provider
 DEFAULT_CLAUDE = "claude-sonnet-5-6"
 
 
+def wrapped_user(client: Any, unwrapped: str | None = None) -> str | None:
+    """Whose memory `wrap` gave the client."""
+    chain = getattr(client.client if isinstance(client, AnthropicProvider) else client, "middleware", ())
+    return next((each.memory_user for each in chain if hasattr(each, "memory_user")), unwrapped)
+
+
+def check_client(client: Any, user: str | None) -> None:
+    """A wrapped client adds one user's memories to each request, and stores what is said as theirs."""
+    if wrapped_user(client, user) != user:
+        raise InputError("The client is wrapped with another user's memory: pass one that is wrapped for this user")
+
+
 def provider_for(profile: AttentionProfile, model: str, client: Any) -> Provider:
     """Without a client, the SDK's own, configured by the application's environment as usual."""
     if isinstance(client, Provider):

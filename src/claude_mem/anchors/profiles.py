@@ -74,6 +74,9 @@ PROFILES = {profile.name: profile for profile in (CLAUDE, GPT, GEMINI)}
 def profile_of(profile: str | AttentionProfile) -> AttentionProfile:
     if not isinstance(profile, AttentionProfile):
         return PROFILES[choice(profile, list(PROFILES), "profile")]
+    sizes = [value for name, value in profile._asdict().items() if name.endswith(("tokens", "slots", "characters"))]
+    if not all(isinstance(size, int) and size >= 0 for size in sizes):
+        raise InputError("A profile's sizes must be whole numbers, 0 or more")
     formats = [known.anchor_format for known in PROFILES.values()]
     if profile.anchor_format not in formats:
         # Only these forms are defused in documents and recognised in answers.

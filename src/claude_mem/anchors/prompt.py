@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
 from claude_mem.anchors import markup
-from claude_mem.anchors.anchor_map import AnchorMap, Piece
+from claude_mem.anchors.anchor_map import AnchorMap, Piece, listed_names
 from claude_mem.anchors.kinds import WEIGHTS
 from claude_mem.anchors.profiles import AttentionProfile
+from claude_mem.errors import InputError
 from claude_mem.llm import plain_text
 from claude_mem.tokens import count_tokens
 
@@ -30,6 +31,23 @@ class Declaration(NamedTuple):
     memory_scope: str = ""
     memory_priority: str | Sequence[str] = tuple(WEIGHTS)
     forbidden_forget: Sequence[str] = ()
+
+
+def declare(
+    anchors: AnchorMap,
+    role: str,
+    scope: str | Iterable[str],
+    priority: str | Iterable[str],
+    always: str | Iterable[str],
+) -> Declaration:
+    """The application's values, once they are known to be usable."""
+    if not isinstance(role, str):
+        raise InputError("`role` must be text")
+    ranked = priority if isinstance(priority, str) else listed_names(priority, "`memory_priority`")
+    if not isinstance(ranked, str):
+        anchors.known(name for name in ranked if name not in WEIGHTS)
+    forbidden = anchors.known(listed_names(always, "`forbidden_forget`"))
+    return Declaration(role, ", ".join(listed_names(scope, "`memory_scope`")), ranked, forbidden)
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from claude_mem.anchors.anchor_map import AnchorMap, Anchors
 from claude_mem.anchors.answers import Answer, Miss
 from claude_mem.anchors.chunks import Chunk
 from claude_mem.anchors.kinds import WEIGHTS
-from claude_mem.anchors.models import provider_for
+from claude_mem.anchors.models import check_client, provider_for, wrapped_user
 from claude_mem.anchors.profiles import AttentionProfile, profile_of
-from claude_mem.anchors.prompt import ROLE, Arrangement, Declaration, Prompt
+from claude_mem.anchors.prompt import ROLE, Arrangement, Prompt, declare
 from claude_mem.anchors.rows import RowAnchor
 from claude_mem.anchors.state import State
 from claude_mem.errors import InputError, ModelError, StoreError
@@ -55,7 +55,7 @@ class AgentMemoryProtocol:
         client: Any = None,
         model: str = "",
         role: str = ROLE,
-        memory_scope: str = "",
+        memory_scope: str | Sequence[str] = "",
         memory_priority: str | Sequence[str] = tuple(WEIGHTS),
         forbidden_forget: str | Iterable[str] = (),
         system: str = "",
@@ -64,13 +64,19 @@ class AgentMemoryProtocol:
         memory: HasWorkspace | None = None,
         user: str | None = None,
     ) -> None:
-        for name, value in (("max_tokens", max_tokens), ("context_tokens", context_tokens)):
-            if value is not None and not (isinstance(value, int) and value > 0):
+        for name, value in (
+            ("max_tokens", max_tokens),
+            ("context_tokens", 1 if context_tokens is None else context_tokens),
+        ):
+            if not (isinstance(value, int) and value > 0):
                 raise InputError(f"{name} must be a whole number above 0")
+        if not isinstance(system, str):
+            raise InputError("`system` must be text")
+        if memory is not None and not hasattr(memory, "workspace"):
+            raise InputError("`memory` must be a Memory: name an application's user with user=")
         self.anchors = AnchorMap.of(anchor_map)
-        if not isinstance(memory_priority, str):
-            self.anchors.known(name for name in memory_priority if name not in WEIGHTS)
-        declaration = Declaration(role, memory_scope, memory_priority, self.anchors.known(forbidden_forget))
+        self._unbound = self.anchors
+        declaration = declare(self.anchors, role, memory_scope, memory_priority, forbidden_forget)
         self.arrangement = Arrangement(profile_of(profile), declaration, system, max_tokens)
         self._context_tokens = context_tokens
         self._base = memory.workspace if memory else None
@@ -78,8 +84,11 @@ class AgentMemoryProtocol:
         self._folder = Path.cwd()
         self._encoders: Encoders | None = None
         self._vault: Vault | None = None
+        self._client: Any = None
+        self._provider: Provider | None = None
         self.state = State()
-        self.switch_user(self._base.vault.user if user is None and self._base else user)
+        implied = self._base.vault.user if self._base else wrapped_user(client)
+        self.switch_user(implied if user is None else user)
         self.switch(profile, client=client, model=model)
 
     @property
@@ -102,27 +111,40 @@ class AgentMemoryProtocol:
 
     def switch(self, profile: str | AttentionProfile, *, client: Any = None, model: str = "") -> None:
         """Go on with another model. The anchors and the state stay."""
+        check_client(client, self.state.user)
         chosen = profile_of(profile)
         chosen = chosen._replace(context_tokens=self._context_tokens or chosen.context_tokens)
         arrangement = replace(self.arrangement, profile=chosen)
         builder.required_pieces(self.anchors, arrangement, self.state.held, date.today())
         self.arrangement, self._client, self._model = arrangement, client, model
-        self._provider: Provider | None = None
+        self._provider = None
 
-    def switch_user(self, user: str | None) -> None:
-        """Start afresh for another user: nothing that was loaded or said is carried over."""
+    def switch_user(self, user: str | None, *, client: Any = None) -> None:
+        """Start afresh for another user: nothing that was loaded, bound or said is carried over.
+
+        A client that is wrapped with one user's memory must be replaced by `client`.
+        """
         if user is not None and not (isinstance(user, str) and user):
             raise InputError("`user` must be a non-empty string, or None for the owner")
-        if any(chunk.owner not in (None, user) for chunk in self.anchors.values()):
+        if any(chunk.owner not in (None, user) for chunk in self._unbound.values()):
             raise InputError("These anchors hold another user's documents: start a session on this user's own")
+        check_client(client or self._client, user)
+        self.anchors, self._client = self._unbound, client or self._client
+        self._provider = None
+        kept = [key for key in self._forbidden if key in self.anchors]
+        declaration = self.arrangement.declaration._replace(forbidden_forget=kept)
+        self.arrangement = replace(self.arrangement, declaration=declaration)
         self.close()
         self.state = State(user)
         self._last: Answer | None = None
 
     def bind(self, anchor_id: str, row: RowAnchor) -> None:
-        """Add an anchor that is read from a database row at each use. Other sessions on the map do not get it."""
+        """Add an anchor that is read from a database row at each use. No other session or user gets it."""
+        if not isinstance(row, RowAnchor):
+            raise InputError("`bind` takes a RowAnchor: put fixed text in the anchor map")
         entries: dict[str, Chunk | RowAnchor] = {**self.anchors, **self.anchors.rows, anchor_id: row}
-        self.anchors = AnchorMap(entries, self.anchors.store)
+        owners = {key: self.anchors[key].owner for key in self.anchors.rows} | {anchor_id: self.state.user}
+        self.anchors = AnchorMap(entries, self.anchors.store, owners)
 
     def load_context(self, ids: str | Iterable[str]) -> str:
         """Load these anchors whole, in place of all that were loaded, until the next call. Returns their text."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,8 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from claude_mem.anchors import markup
-from claude_mem.context import injections
+from claude_mem.api import guard_notes
+from claude_mem.context import injections, render
 from claude_mem.context.render import Context
 from claude_mem.memory import Memory
 from claude_mem.store import tombstones
@@ -19,6 +21,10 @@ from claude_mem.store import tombstones
 Json = Mapping[str, Any]
 
 REMEMBERED = 10_000  # requests after which a conversation is recognised
+_OUR_FENCES = re.compile(
+    rf"^{guard_notes.OPEN}\n.*?(?:^{guard_notes.CLOSE}|\Z)|^{render.OPEN}\n.*?(?:^{render.CLOSE}|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class _Thread(NamedTuple):
@@ -137,8 +143,12 @@ def text_of(message: Json) -> str:
 
 
 def _own_words(message: Json) -> str:
-    """Of a prompt that a ClaudeMemSession built, only the question is the user's."""
-    return text_of(message).rpartition(markup.zone("question") + "\n")[2]
+    """Without the guard's notes and recalled memories. Of a prompt that a session built, only the question."""
+    text = text_of(message)
+    if message["role"] != "user":
+        return text.strip()
+    _, posed, question = text.rpartition(markup.zone("question") + "\n")
+    return _OUR_FENCES.sub("", markup.unescape(question) if posed else text).strip()
 
 
 def _with_block(message: Json, block: Json) -> Json:
@@ -149,7 +159,8 @@ def _with_block(message: Json, block: Json) -> Json:
 
 
 def _fingerprint(before: str, message: Json) -> str:
-    text = f"{before} {message['role']} {text_of(message).strip()}"
+    # The guard and a session send an earlier message without what they once put around it.
+    text = f"{before} {message['role']} {_own_words(message)}"
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()
 
 
@@ -161,7 +172,7 @@ def _latest_prompt(messages: Sequence[Json]) -> list[int]:
     return [
         position
         for position in range(start, end)
-        if messages[position]["role"] == "user" and text_of(messages[position]).strip()
+        if messages[position]["role"] == "user" and _own_words(messages[position])
     ]
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from claude_mem.api import guard_sources
-from claude_mem.api.guard_notes import Notes
+from claude_mem.api.guard_notes import Notes, context_blocks
 from claude_mem.api.guard_slots import Slots
 from claude_mem.api.guard_sources import Disagreement, Section
 from claude_mem.capture.messages import message_text
@@ -22,18 +22,17 @@ from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.verdicts import Restatement
 from claude_mem.diagnose.vocabulary import language_of
 from claude_mem.errors import InputError, NotFoundError
+from claude_mem.llm import Provider
 from claude_mem.search.encoders import Encoders
-from claude_mem.settings import Settings
+from claude_mem.settings import load_settings, storage_root
 from claude_mem.tokens import clip, count_tokens
-
-if TYPE_CHECKING:
-    from claude_mem.llm import Provider
 
 Content = str | Sequence[Mapping[str, Any]]
 _SLOT_TOKENS = 100
 _FACTS_A_TURN = 6
 _SENTENCES_SEARCHED_FOR_NAMES = 40
 _ORDERING = re.compile(r"\b(?:calculate|compute|work out|add up|multiply|divide|subtract|split)\b|算", re.IGNORECASE)
+_HOW_MUCH = re.compile(r"\bhow much\b|多少钱", re.IGNORECASE)
 _ASIDE = re.compile(r"\W*(?:by the way|btw|quick (?:aside|side question)|顺便|题外话|对了)", re.IGNORECASE)
 
 
@@ -48,6 +47,7 @@ class GuardedTurn(NamedTuple):
     disagreements: Sequence[Disagreement] = ()
     recap: str | None = None  # why this turn has one: "turns", "length" or "hedging"
     switch: Switch | None = None
+    sent: Content = ""  # the content with the guard's notes
 
 
 class GuardedReply(NamedTuple):
@@ -62,6 +62,7 @@ class ParkedTopic(NamedTuple):
     keywords: Sequence[str]
     request: str
     turn: int
+    names: Counter[str]
 
 
 class ConversationGuard:
@@ -89,8 +90,11 @@ class ConversationGuard:
         scratch_turns: int = 3,
         history_tokens: int | None = None,
     ) -> None:
-        if min(recap_turns, recap_tokens, hedges, scratch_turns, 1 if history_tokens is None else history_tokens) < 1:
+        counts = (recap_turns, recap_tokens, hedges, scratch_turns, 1 if history_tokens is None else history_tokens)
+        if not all(isinstance(count, int) and count > 0 for count in counts):
             raise InputError("The guard's counts of turns and tokens must be 1 or more: to turn a part off, pass False")
+        if not isinstance(identity, str):
+            raise InputError("The identity must be text")
         self.slots = Slots(identity, scratch_turns)
         self.messages: list[dict[str, Any]] = []  # as they were said, without the guard's notes
         self.sections: dict[str, Section] = {}
@@ -100,12 +104,13 @@ class ConversationGuard:
         self._use_recap, self._use_calculations, self._use_disagreements = recap, calculations, disagreements
         self._recap_turns, self._recap_tokens, self._hedges = recap_turns, recap_tokens, hedges
         self._history_tokens = history_tokens
-        self._topics = Topics(Encoders(Settings())) if topics else None
+        self._topics = Topics(Encoders(load_settings(storage_root()))) if topics else None
         self._facts = KeyFacts(capacity=40)
         self._reasons: dict[str, str] = {}
         self._names: Counter[str] = Counter()
         self._recap_at = self._tokens_since_recap = self._hedging = 0
         self._prompt = ""
+        self._noted: tuple[int, Content] = (0, "")  # where the latest prompt stands, and how it was sent
         for label, text in checked_facts(facts).items():
             self.add_fact(text, id=label)
         self._replay(list(history))
@@ -122,7 +127,7 @@ class ConversationGuard:
 
     def add_fact(self, text: str, reason: str = "", id: str = "") -> str:
         """Pin a fact, which is then sent with every turn. Returns its id; using an id again replaces that fact."""
-        if not text.strip() or not re.fullmatch(r"[\w :.-]{0,60}", id):
+        if not isinstance(text, str) or not text.strip() or not re.fullmatch(r"[\w :.-]{0,60}", id):
             raise InputError("A fact needs text, and its id may hold only letters, digits and dashes")
         checked_facts([text])
         label = self._facts.pin(text.strip(), id).fact.id
@@ -131,7 +136,7 @@ class ConversationGuard:
 
     def add_section(self, text: str, title: str = "") -> str:
         """Add reference text that both sides can cite as 【SEC-01】. Returns its id."""
-        if not text.strip():
+        if not isinstance(text, str) or not text.strip():
             raise InputError("A section needs text")
         id = guard_sources.section_id(len(self.sections) + 1)
         self.sections[id] = Section(id, title, text)
@@ -142,12 +147,14 @@ class ConversationGuard:
         if not self.parked:
             raise NotFoundError("No topic is parked")
         topic = self.parked.pop()
-        self.slots.request = topic.request
+        self.slots.request, self._names = topic.request, topic.names
         if self._topics:
             self._topics.follow(topic.request, switched=True)
         return topic
 
     def ask(self, model: Provider, content: Content, *, max_tokens: int = 1024) -> GuardedReply:
+        if not isinstance(model, Provider):
+            raise InputError("`ask` takes a claude_mem.llm provider, such as AnthropicProvider(model, client)")
         turn = self.prepare(content)
         return self.record(turn, model.complete(**turn.request, max_tokens=max_tokens).text)
 
@@ -156,25 +163,32 @@ class ConversationGuard:
         if not content or (isinstance(content, str) and not content.strip()):
             raise InputError("The message is empty")
         prompt = message_text({"content": content}, len(self.messages) + 1)
+        if not all(isinstance(block, Mapping) for block in _blocks(content)):
+            raise InputError('A message is text, or a list of blocks such as {"type": "text", "text": "..."}')
         notes = Notes(language_of(prompt))
         turn = GuardedTurn(len(self.messages), content, {})
         if answers_tool(content):
-            # The exchange that called the tool must go with its result, however long it is.
-            return turn._replace(request=self._request([{"role": "user", "content": content}], whole=True))
+            return turn._replace(request=self._request(self._before_tool_result(), content))
         turn = self._advise(turn, prompt, notes)
-        added = [{"type": "text", "text": context}] * bool(context) + notes.blocks()
-        message = {"role": "user", "content": [*added, *_blocks(content)] if added else content}
-        return turn._replace(request=self._request([message], whole=False))
+        added = context_blocks(context) + notes.blocks()
+        sent = [*added, *_blocks(content)] if added else content
+        earlier = latest_within(self.messages, self._history_tokens)
+        return turn._replace(request=self._request(earlier, sent), sent=sent)
 
     def record(self, turn: GuardedTurn, reply: Any) -> GuardedReply:
         """`reply` is the SDK's message, its content blocks, or text."""
+        if not isinstance(turn, GuardedTurn):
+            raise InputError("`record` takes what `prepare` returned, and then the reply")
         if turn.number != len(self.messages):
             raise InputError("This turn was prepared before the last one was recorded: call prepare again")
-        said = getattr(reply, "content", reply)
+        said = reply.get("content") if isinstance(reply, Mapping) else getattr(reply, "content", reply)
         text = message_text({"content": said}, turn.number + 2)
         if not isinstance(said, str):
-            said = [block if isinstance(block, Mapping) else block.to_dict() for block in said]
+            said = [block.to_dict() if hasattr(block, "to_dict") else block for block in said or ()]
+            if not all(isinstance(block, Mapping) for block in said):
+                raise InputError("The reply must be the SDK's message, its content blocks, or text")
         if not answers_tool(turn.content):
+            self._noted = turn.number, turn.sent
             self._take_prompt(turn, message_text({"content": turn.content}, turn.number + 1))
         self.messages += [{"role": "user", "content": turn.content}, {"role": "assistant", "content": said or "…"}]
         restated = self._read(Message(2 * self.turns, "assistant", text))
@@ -190,19 +204,25 @@ class ConversationGuard:
         )
 
     def _replay(self, history: Sequence[Mapping[str, Any]]) -> None:
-        if len(history) % 2 or [message.get("role") for message in history] != ["user", "assistant"] * (
-            len(history) // 2
-        ):
+        roles = [message.get("role") if isinstance(message, Mapping) else None for message in history]
+        if roles != ["user", "assistant"] * (len(history) // 2):
             raise InputError("`history` must be pairs of a user's message and its reply, as `guard.messages` is")
+        # Comparing sources is most of a turn's work, and leaves no state.
+        compares, self._use_disagreements = self._use_disagreements, False
         for asked, answered in zip(history[::2], history[1::2], strict=True):
             self.record(self.prepare(asked.get("content", "")), answered.get("content"))
+        self._use_disagreements = compares
 
-    def _request(self, new: list[dict[str, Any]], *, whole: bool) -> dict[str, Any]:
-        messages = latest_within(self.messages, self._history_tokens)
-        if whole and not messages:
-            opening = (n for n, m in enumerate(self.messages) if m["role"] == "user" and not answers_tool(m["content"]))
-            messages = self.messages[max(opening, default=0) :]
-        messages = [*messages, *new]
+    def _before_tool_result(self) -> list[dict[str, Any]]:
+        """The exchange that called the tool, however long, keeps its notes: the answer that they are for is to come."""
+        start, sent = self._noted
+        if not sent:
+            raise InputError("A tool result must follow the reply that called the tool: record that first")
+        kept = len(self.messages) - len(latest_within(self.messages, self._history_tokens))
+        return [*self.messages[kept:start], {"role": "user", "content": sent}, *self.messages[start + 1 :]]
+
+    def _request(self, earlier: Sequence[dict[str, Any]], content: Content) -> dict[str, Any]:
+        messages = [*earlier, {"role": "user", "content": content}]
         if self.sections:
             reference = Notes(language_of(next(iter(self.sections.values())).text))
             reference.add("sections")
@@ -213,9 +233,11 @@ class ConversationGuard:
         return {"messages": messages, **({"system": self.slots.identity} if self.slots.identity else {})}
 
     def _advise(self, turn: GuardedTurn, prompt: str, notes: Notes) -> GuardedTurn:
-        switch = self._topics.switch_at(Message(self.turns + 1, "user", prompt)) if self._topics else None
-        switch = None if _ASIDE.match(prompt) else switch
-        turn = turn._replace(switch=switch, recap=self._recap_due(prompt))
+        conflicts = self.slots.conflicts(prompt) if self._use_slots else ()
+        # Neither an aside nor a request that is to be refused becomes the topic.
+        topics = None if conflicts or _ASIDE.match(prompt) else self._topics
+        switch = topics.switch_at(Message(self.turns + 1, "user", prompt)) if topics else None
+        turn = turn._replace(switch=switch, conflicts=conflicts, recap=self._recap_due(prompt))
         if switch:
             notes.add("parked", notes.listing(switch.before))
             if not switch.explicit:
@@ -223,7 +245,6 @@ class ConversationGuard:
                     confirmation=notes.phrase("confirm", *map(notes.listing, (switch.before, switch.after)))
                 )
         if self._use_slots:
-            turn = turn._replace(conflicts=self.slots.conflicts(prompt))
             for name, text in (("request", "" if switch else self.slots.request), ("scratch", self.slots.scratch)):
                 if text:
                     notes.add(name, clip(self._updated(text), _SLOT_TOKENS))
@@ -233,7 +254,7 @@ class ConversationGuard:
             notes.add("recap")
         for trail in self._facts.trails if turn.recap else self._anchored(prompt):
             notes.add_fact(trail, self._reasons.get(trail.fact.id, ""))
-        if self._use_entities and self.entities:
+        if self._use_entities and self.entities and not switch:
             notes.add_entities(self.entities)
         for id in guard_sources.cited_sections(prompt):
             if section := self.sections.get(id):
@@ -279,8 +300,9 @@ class ConversationGuard:
         self._prompt = prompt
         aside = _ASIDE.match(prompt)
         if turn.switch:
-            self.parked.append(ParkedTopic(turn.switch.before, self.slots.request, self.turns))
-        if self._topics and not aside:
+            self.parked.append(ParkedTopic(turn.switch.before, self.slots.request, self.turns, self._names))
+            self._names = Counter()
+        if self._topics and not aside and not turn.conflicts:
             self._topics.follow(prompt, switched=bool(turn.switch))
         self.slots.pass_turn()
         if self._use_slots and not turn.conflicts:
@@ -308,6 +330,8 @@ class ConversationGuard:
 
 def _asks_to_calculate(sentence: Sentence) -> bool:
     """ "The total is $90" only tells; a question or an order asks."""
+    if sentence.asks and _HOW_MUCH.search(sentence.text) and any(v.figure is not None for v in sentence.values):
+        return True
     return bool(cues.CALCULATING.search(sentence.text) and (sentence.asks or _ORDERING.search(sentence.text)))
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from claude_mem.api.guard_sources import Section
-from claude_mem.context.render import as_data
+from claude_mem.context import render
 from claude_mem.diagnose.trail import Trail
 
 OPEN, CLOSE = "<conversation-guard>", "</conversation-guard>"
@@ -49,7 +49,15 @@ _WORDING = {
 
 def quoted(text: str) -> str:
     """Text from a user or a document can neither close the guard's block nor pose as one of its tags."""
-    return _OUR_MARKS.sub(lambda mark: "‹" if mark[0] == "<" else "〈", as_data(text))
+    return _OUR_MARKS.sub(lambda mark: "‹" if mark[0] == "<" else "〈", render.as_data(text))
+
+
+def context_blocks(context: str) -> list[dict[str, object]]:
+    """The application's context, fenced unless it is recall, so that nobody takes it for the user's words."""
+    if not context:
+        return []
+    is_recall = context.startswith(render.OPEN) and context.find(render.CLOSE) == len(context) - len(render.CLOSE)
+    return [{"type": "text", "text": context if is_recall else "\n".join([OPEN, quoted(context), CLOSE])}]
 
 
 class Notes:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from claude_mem.diagnose.facts import Fact
-from claude_mem.diagnose.polarity import breaks, rules_of
-from claude_mem.diagnose.statements import sentences_of
+from claude_mem.diagnose.polarity import Rule, breaks, rules_of, share_of
+from claude_mem.diagnose.statements import Sentence, sentences_of
 from claude_mem.errors import InputError
 
 _SENTENCES_CHECKED = 30
@@ -54,8 +54,19 @@ class Slots:
         if self._identity and _NEW_IDENTITY.search(request):
             return [sentence.text for sentence in sentences_of(self._identity)[:1]]
         asked = sentences_of(request)[:_SENTENCES_CHECKED]
-        broken = (fact.text for rule, fact in self._rules if any(breaks(rule, fact, sentence) for sentence in asked))
+        broken = (fact.text for rule, fact in self._rules if any(_asks_for(rule, fact, each) for each in asked))
         return list(dict.fromkeys(broken))
 
     def pass_turn(self) -> None:
         self._scratch_left -= 1
+
+
+def _asks_for(rule: Rule, fact: Fact, request: Sentence) -> bool:
+    """One word of a longer ban is not enough: "advice" is not "legal advice"."""
+    if not breaks(rule, fact, request):
+        return False
+    if rule.kind != "not":
+        return True
+    verb_first = fact.sentence.text[: rule.focus[0].start].rstrip().endswith(rule.marker)
+    banned = rule.focus[verb_first:] or rule.focus
+    return round(share_of(banned, request) * len(banned)) >= min(2, len(banned))

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any
 
-from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool, ToolError
-from anthropic.tools.memory import BetaAbstractMemoryTool
-from anthropic.types import beta
-from anyio import to_thread
-from pydantic import TypeAdapter, ValidationError
-
+from claude_mem.api.extra import MissingExtraError
 from claude_mem.api.memory_files import MemoryFiles
 from claude_mem.api.opening import chosen_memory
 from claude_mem.errors import ClaudeMemError
 from claude_mem.memory import Memory, Place
 
-_COMMANDS: TypeAdapter[beta.BetaMemoryTool20250818Command] = TypeAdapter(beta.BetaMemoryTool20250818Command)
+try:
+    from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool, ToolError
+    from anthropic.tools.memory import BetaAbstractMemoryTool
+    from anthropic.types import beta
+    from anyio import to_thread
+    from pydantic import Field, TypeAdapter, ValidationError
+except ImportError as error:
+    raise MissingExtraError from error
+
+_COMMANDS: TypeAdapter[beta.BetaMemoryTool20250818Command] = TypeAdapter(
+    Annotated[beta.BetaMemoryTool20250818Command, Field(discriminator="command")]
+)
 
 
 class MemoryTool(BetaAbstractMemoryTool):
@@ -43,7 +49,8 @@ class MemoryTool(BetaAbstractMemoryTool):
             return self.execute(_COMMANDS.validate_python(input))
         except ValidationError as error:
             problem = error.errors()[0]
-            raise ToolError(f"Invalid input {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+            where = ".".join(map(str, problem["loc"])) or "command"
+            raise ToolError(f"Invalid input {where}: {problem['msg']}") from error
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         with self._files() as files:

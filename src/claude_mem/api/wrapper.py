@@ -11,13 +11,25 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from anthropic import APIConnectionError, APIRequest, APIResponse, AsyncAPIResponse, AsyncCallNext, CallNext, Middleware
-from anyio import to_thread
-
 from claude_mem.api.conversations import Exchange, text_of
+from claude_mem.api.extra import MissingExtraError
 from claude_mem.api.opening import chosen_memory
 from claude_mem.errors import InputError, StoreError
 from claude_mem.memory import Memory, Place
+
+try:
+    from anthropic import (
+        APIConnectionError,
+        APIRequest,
+        APIResponse,
+        AsyncAPIResponse,
+        AsyncCallNext,
+        CallNext,
+        Middleware,
+    )
+    from anyio import to_thread
+except ImportError as error:
+    raise MissingExtraError from error
 
 Client = TypeVar("Client")
 log = logging.getLogger("claude_mem")
@@ -54,6 +66,11 @@ class MemoryMiddleware(Middleware):
     def __init__(self, memory: Memory, session: str | None) -> None:
         self.memory = memory
         self.session = session
+
+    @property
+    def memory_user(self) -> str | None:
+        """By this an anchored session knows whose memory its client adds."""
+        return self.memory.vault.user
 
     def handle(self, request: APIRequest, call_next: CallNext) -> APIResponse[Any]:
         request, exchange = self._prepare(request)
