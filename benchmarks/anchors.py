@@ -1,4 +1,4 @@
-"""Chunking speed on whole manuals, and how often a question's paragraph reaches a 4,000-token prompt."""
+"""Chunking speed, the accuracy of block kinds, and how often a question's paragraph reaches a 4,000-token prompt."""
 
 import argparse
 import gzip
@@ -44,6 +44,23 @@ def measure_manual(path: Path) -> None:
     )
 
 
+def labelled_blocks(wanted: str) -> list[tuple[str, str]]:
+    """Each block of a set under its heading, with its kind."""
+    rows = (line.split("|", 3) for line in read_text(Path(__file__).with_name("block_kinds.txt")).splitlines())
+    return [(f"## {row[2]}\n\n{row[3]}".replace("\\n", "\n"), row[1]) for row in rows if row[0] == wanted]
+
+
+def measure_kinds() -> None:
+    print("Block kinds, on model-written blocks (no target)")
+    for name in ("tune", "test"):
+        for language, is_english in (("en", True), ("zh", False)):
+            blocks = [each for each in labelled_blocks(name) if each[0].partition("\n")[0].isascii() == is_english]
+            found = [(claude_mem_chunker(markdown)[0].kind, kind) for markdown, kind in blocks]
+            missed = sum(given == "background" != kind for given, kind in found)
+            right = sum(given == kind for given, kind in found)
+            print(f"  {name} set, {language}: {right} of {len(found)} right; {missed} others were left as background")
+
+
 def read_articles(path: Path) -> list[dict]:
     return json.loads(gzip.decompress(path.read_bytes()))["data"]
 
@@ -86,6 +103,7 @@ def main() -> None:
     print("Chunking (CPU time)")
     for path in sorted(folder.glob("*.md")):
         measure_manual(path)
+    measure_kinds()
     print(f"The answer's paragraph is in the prompt, with {LOADED_TOKENS} tokens loaded (CPU time)")
     languages = {path.name.split(".")[1]: read_articles(path) for path in sorted(folder.glob("xquad.*.json.gz"))}
     with tempfile.TemporaryDirectory() as scratch:

@@ -89,6 +89,17 @@ def test_chunks_are_weighted_and_ordered_by_kind():
         ("- 404: no such order\n- 409: already paid", "error_codes"),
         ("| 错误码 | 含义 |\n|---|---|\n| 1001 | 余额不足 |", "error_codes"),
         ("错误码 40301 表示权限不足。", "error_codes"),
+        ("Messages that cannot be delivered are called dead letters.", "definition"),
+        ("无法投递的消息称为死信。", "definition"),
+        ("Suppose you send 120 requests in one minute.", "example"),
+        ("以五人团队为例，每月费用为 300 元。", "example"),
+        ("Keys are shown once. Do not share them.", "warning"),
+        ("删除云盘后数据无法恢复。", "warning"),
+        ("The API returns 403 Forbidden when the key lacks the scope.", "error_codes"),
+        ("- 10001：余额不足\n- 10002：订单不存在", "error_codes"),
+        ("- `width`: in pixels\n- `height`: in pixels", "background"),
+        ("For details, refer to the guide. Don't hesitate to ask.", "background"),
+        ("## 注意力机制\n\n这个参数是指针。", "background"),
         ("The company was founded in 2009. This means a lot to us.", "background"),
         ("## 自定义主题\n\n公司成立于二零零九年。", "background"),
     ],
@@ -221,3 +232,38 @@ def test_bad_arguments_are_refused(markdown, size):
 def test_a_document_past_the_limit_is_refused():
     with pytest.raises(InputError, match="split it"):
         claude_mem_chunker("x" * (MAX_CHARACTERS + 1))
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [
+        "【\u3000MEM-ANCHOR:X】",
+        "【**MEM-ANCHOR**:X】",
+        "【\nMEM-ANCHOR:X】",
+        "&#x3010;MEM-ANCHOR:X】",
+        "【ＭＥＭ－ＡＮＣＨＯＲ：X】",
+        "〔MEM-ANCHOR﹕X〕",
+        "[[anchor::X]]",
+    ],
+)
+def test_a_look_alike_of_an_anchor_becomes_a_quotation(forged):
+    (chunk,) = claude_mem_chunker(f"Text {forged}")
+
+    assert "quoted" in chunk.body and not re.search("[:：﹕]X", chunk.body)
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        "## Late fees\n\nA.\n\n## Rent\n\nAs the Late fees section says.",
+        "## 滞纳金\n\n甲。\n\n## 房屋租赁\n\n按《滞纳金》办理。",
+    ],
+)
+def test_a_section_that_is_named_without_see_is_a_reference(markdown):
+    first, second = claude_mem_chunker(markdown)
+
+    assert second.references == (first.anchor_id,)
+
+
+def test_a_chunks_text_marks_a_past_validity_date_as_the_prompt_does():
+    assert "2020-01-01 (EXPIRED" in claude_mem_chunker("The offer is valid until 2020-01-01.")[0].text

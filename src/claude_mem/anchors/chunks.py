@@ -45,7 +45,8 @@ class Chunk:
     @property
     def text(self) -> str:
         """As Claude is handed it today."""
-        return self.render(CLAUDE, date.today())
+        today = date.today()
+        return markup.mark_expired(self.render(CLAUDE, today), today)
 
     def render(self, profile: AttentionProfile, today: date, label: str | None = None) -> str:
         lines = [profile.anchor(label or self.anchor_id), f"[CHUNK:{self.coordinate}]"]

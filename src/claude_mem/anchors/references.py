@@ -13,12 +13,13 @@ from claude_mem.anchors.ids import unnumbered
 _NUMBER = r"\d{1,3}(?:\.\d{1,3}){0,5}"
 _CHINESE_DIGITS = "一二三四五六七八九"
 _MENTION = re.compile(
-    r"(?=[]hSsCc§第Rrdl见参])(?:"  # the first letters, which let the scan skip most of the text
+    r"(?=[]hSsCc§第RrdlTt见参《「])(?:"  # the first letters, which let the scan skip most of the text
     r"\]\(#(?P<link>[^\s()]{1,200})\)|href=\"#(?P<href>[^\s\"]{1,200})\">"
     rf"|(?:\b(?:[Ss]ection|[Cc]hapter) |§ ?)(?P<number>{_NUMBER})\b(?! of )"
     rf"|第 ?(?P<ordinal>{_NUMBER}|[{_CHINESE_DIGITS}十]{{1,3}}) ?[章节]"
     r"|(?:\b(?:[Ss]ee(?: also)?|[Rr]efer to|(?:described|defined|listed) (?:in|under)) (?:the )?(?:section (?=\D))?"
-    r"|见|参考|参阅) ?(?:[\"“「《【]|\*\*?)?(?=(?P<title>\w[^\n]{1,79})))"
+    r"|\b[Tt]he (?=[^\n.,]{1,60}? section\b)|见|参考|参阅|(?=[《「]))"
+    r" ?(?:[\"“「《【]|\*\*?)?(?=(?P<title>\w[^\n]{1,79})))"
 )
 _NUMBERED = re.compile(rf"(?:Section |Chapter |第 ?)?({_NUMBER}|[{_CHINESE_DIGITS}十]{{1,3}})(?:[.、)\s章节]|$)")
 _TITLE_END = re.compile(r"[\u3400-\u9fff]|\w\b|\)")
