@@ -212,3 +212,9 @@ def test_a_file_that_cannot_be_read_is_named_and_the_old_edition_stays(memory, p
     assert memory.documents.list()[0].chunks == 10
     with pytest.raises(NotFoundError):
         memory.documents.remove("other")
+
+
+def test_json_names_the_files_that_were_added_before_one_failed(manual):
+    output = run("add", "--json", manual, "missing.md", fails=True)
+
+    assert '"manual.md"' in output and "missing.md" in output

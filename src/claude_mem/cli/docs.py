@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from claude_mem.anchors.documents import REPORT_NAME
+from claude_mem.anchors.documents import REPORT_NAME, Added
 from claude_mem.anchors.profiles import CLAUDE, PROFILES, profile_for
 from claude_mem.cli import common
 from claude_mem.cli.common import json_option, print_json, print_table, say, warn
@@ -41,20 +41,27 @@ def add(files: tuple[Path, ...], name: str | None, chunk_size: int, as_json: boo
     if len({name or documents.name_of(file) for file in files}) < len(set(files)):
         raise InputError("These files would be stored under one name: add them one by one, each with its own --name")
     results = []
-    for file in dict.fromkeys(files):
-        if sys.stderr.isatty():
-            click.echo(common.printable(f"Reading and embedding {file}…"), err=True)
-        document, replaced, redacted, blocked = documents.add(file, name, max_chunk_size=chunk_size)
-        results.append(record_json(document) | {"replaced": replaced, "redacted": redacted, "blocked": blocked})
-        if not as_json:
-            size = f"{document.chunks:,} anchors, {document.tokens:,} tokens"
-            say(f"{'Replaced' if replaced else 'Added'} {document.name}: {size}")
-        if redacted:
-            warn(f"Secrets or private spans were taken out of {document.name}")
-        if blocked:
-            warn(f"{blocked} blocks of {document.name} hold a blacklisted word and were left out")
-    if as_json:
-        print_json(results)
+    try:
+        for file in dict.fromkeys(files):
+            if sys.stderr.isatty():
+                click.echo(common.printable(f"Reading and embedding {file}…"), err=True)
+            results.append(_report(documents.add(file, name, max_chunk_size=chunk_size), as_json))
+    finally:
+        # The files before one that fails stay added, and a script must learn which.
+        if as_json and results:
+            print_json(results)
+
+
+def _report(added: Added, as_json: bool) -> dict[str, object]:
+    document, replaced, redacted, blocked = added
+    if not as_json:
+        size = f"{document.chunks:,} anchors, {document.tokens:,} tokens"
+        say(f"{'Replaced' if replaced else 'Added'} {document.name}: {size}")
+    if redacted:
+        warn(f"Secrets or private spans were taken out of {document.name}")
+    if blocked:
+        warn(f"{blocked} blocks of {document.name} hold a blacklisted word and were left out")
+    return record_json(document) | {"replaced": replaced, "redacted": redacted, "blocked": blocked}
 
 
 @docs.command("list")
