@@ -22,6 +22,7 @@ from claude_mem.records import (
     Record,
     Revision,
     When,
+    Witness,
     choice,
     parse_filters,
     timestamp,
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     from claude_mem.curate.forget import Erasure
     from claude_mem.curate.manage import ReviewItem
     from claude_mem.curate.reconcile import Outcome, Proposal
-    from claude_mem.curate.trust import Witness
     from claude_mem.sync.replica import Replica
     from claude_mem.transfer.archive import Archive
 

@@ -171,6 +171,15 @@ class Session(NamedTuple):
     context_tokens: int | None
 
 
+class Witness(NamedTuple):
+    """What a client that keeps a transcript knows of the open conversation. `prompts` may not be stored yet."""
+
+    session: str | None
+    unattended: bool = False
+    prompts: Sequence[str] = ()
+    private: bool = False
+
+
 class Filters(NamedTuple):
     """Narrows `list` and `search`. A type or tag leaves only memories; `until` is exclusive."""
 

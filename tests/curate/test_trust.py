@@ -1,7 +1,7 @@
 import pytest
 
 from claude_mem.curate.reconcile import Proposal
-from claude_mem.curate.trust import Witness
+from claude_mem.records import Witness
 
 
 @pytest.mark.parametrize(

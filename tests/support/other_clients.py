@@ -87,6 +87,7 @@ def codex(home, folder, prompt, call=None):
             "model": '"mock"',
             "model_provider": '"mock"',
             "model_providers.mock": f'{{name="mock", base_url="{url}/v1", wire_api="responses", env_key="MOCK_KEY"}}',
+            "mcp_servers.claude-mem.required": "true",  # or a slow start leaves its tools out of the first request
             "analytics.enabled": "false",
             "features.plugins": "false",
             "check_for_update_on_startup": "false",

@@ -88,7 +88,7 @@ class Chat:
             from claude_mem import Memory
             from claude_mem.clients import hooks
 
-            with Memory(download=False) as memory:
+            with Memory(download=False, patience=hooks.PATIENCE) as memory:
                 printed = hooks.answer(memory, hooks.parse(payload))
         return Reply(json.loads(printed or "{}"))
 

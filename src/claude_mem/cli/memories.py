@@ -138,6 +138,8 @@ def forget(id: str | None, matching: str | None, session: str | None, yes: bool)
 def reconstruct(yes: bool) -> None:
     """Extract this project's memories from its history again."""
     memory = open_memory()
+    if memory.workspace.settings.llm_extract:
+        warn("Memories that the model extracted come back at no more than llm_daily_calls batches a day")
     confirm("Rebuild the extracted memories? What you saved, edited, pinned or forgot stays as it is.", yes)
     before = len(memory.list())
     memory.reconstruct()

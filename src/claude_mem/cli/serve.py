@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 import click
 
 
@@ -17,7 +19,11 @@ def hook() -> None:
 @click.option("--plugin", is_flag=True, hidden=True)
 def mcp(plugin: bool) -> None:
     """Run the MCP server on stdio."""
+    # A client leaves a slow server out of its first request, and collecting while the SDK is imported only costs time.
+    gc.disable()
     from claude_mem.clients.mcp_server import serve
     from claude_mem.clients.wiring import claude_code_is_wired
 
+    gc.freeze()
+    gc.enable()
     serve(idle=plugin and claude_code_is_wired())

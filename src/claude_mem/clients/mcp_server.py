@@ -9,7 +9,6 @@ import time
 from typing import Any, NoReturn
 
 import anyio
-import jsonschema
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -74,6 +73,8 @@ class _Handlers:
         return types.CallToolResult(content=[types.TextContent(text=text)])
 
     async def _tool(self, name: str, arguments: dict[str, Any]) -> str:
+        import jsonschema
+
         for error in jsonschema.Draft202012Validator(_SCHEMAS[name]).iter_errors(arguments):
             raise InputError(f"{'.'.join(map(str, error.path)) or name}: {error.message[:200]}")
         return await anyio.to_thread.run_sync(self.tools.call, name, arguments)

@@ -11,11 +11,10 @@ from typing import Any
 from claude_mem.clients import hooks
 from claude_mem.context.render import as_data, describe, fenced
 from claude_mem.curate.reconcile import Outcome, Proposal
-from claude_mem.curate.trust import Witness
 from claude_mem.errors import InputError
 from claude_mem.memory import Memory
 from claude_mem.projects import PERSONAL
-from claude_mem.records import TYPES, Hit, day_of
+from claude_mem.records import TYPES, Hit, Witness, day_of
 from claude_mem.tokens import clip, excerpt
 
 INSTRUCTIONS = """\

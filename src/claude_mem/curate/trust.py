@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from claude_mem.capture import intake
 from claude_mem.capture.forgotten import plain
@@ -12,6 +11,7 @@ from claude_mem.curate.explicit import opens_with_request
 from claude_mem.curate.reconcile import Proposal
 from claude_mem.curate.relate import supports
 from claude_mem.curate.sentences import is_question, own_words
+from claude_mem.records import Witness
 from claude_mem.store import history
 from claude_mem.workspace import Workspace
 
@@ -19,15 +19,6 @@ TURNS_SEARCHED = 300
 _SENTENCE_END = r"[.!?] |[。！？]"
 _STANDING = re.compile(r"^(?:can|could|would) you .*\b(?:always|never|from now on|remember)\b|以后|记住", re.IGNORECASE)
 _THIS_ONCE = re.compile(r"\bthis (?:once|time|task)\b|\bjust (?:for )?(?:now|today)\b|[这本]一?次|这回", re.IGNORECASE)
-
-
-class Witness(NamedTuple):
-    """What a client that keeps a transcript knows of the open conversation. `prompts` may not be stored yet."""
-
-    session: str | None
-    unattended: bool = False
-    prompts: Sequence[str] = ()
-    private: bool = False
 
 
 def latest_witness(workspace: Workspace) -> Witness:

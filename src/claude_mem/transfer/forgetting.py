@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from claude_mem import projects
 from claude_mem.capture import intake
@@ -12,16 +13,26 @@ from claude_mem.curate import forget
 from claude_mem.records import Project
 from claude_mem.store import history, memories, tombstones
 from claude_mem.store.database import Database
+from claude_mem.transfer.staging import counterpart
 from claude_mem.workspace import Vault, Workspace
 
 PROJECT = "project"  # the kind of a deleted project's tombstone
 Tombstone = tuple[str, str, float]
-# Table -> what identifies a row, and the text that it is deleted for.
+# The phrases that were forgotten in a project, or with None in any.
+PhrasesOf = Callable[[str | None], ForgottenPhrases]
+_PROJECT_OF_TURN = "(SELECT project FROM sessions WHERE id = turns.session)"
+# Table -> what identifies a row, the text that is masked, its project, and when it was said.
+_MASKED = {
+    "turns": ("uid", "text", _PROJECT_OF_TURN, "at"),
+    "sessions": ("key", "title", "project", "started_at"),
+    "memories": ("id", "quote", "project", "0"),
+}
+# Table -> what identifies a row, the text that it is deleted for, and its project.
 _WHOLE_ROWS = {
-    "chunks": ("id", "title || ' ' || text"),
-    "documents": ("id", "name"),
-    "memory_files": ("rowid", "path || ' ' || text"),
-    "saved_sessions": ("rowid", "name || ' ' || state"),
+    "chunks": ("id", "title || ' ' || text", "(SELECT project FROM documents WHERE id = chunks.document)"),
+    "documents": ("id", "name", "project"),
+    "memory_files": ("rowid", "path || ' ' || text", "project"),
+    "saved_sessions": ("rowid", "name || ' ' || state", "project"),
 }
 
 
@@ -31,6 +42,14 @@ def tombstones_of(store: Database) -> list[Tombstone]:
 
 def add_tombstones(store: Database, rows: Iterable[Tombstone]) -> None:
     store.many("INSERT INTO tombstones VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)", rows)
+
+
+def move_phrases(store: Database, source: str, target: str) -> None:
+    """What was forgotten in `source` now holds in `target`. Left with no project, it would hold in every one."""
+    theirs, parameters = "FROM tombstones WHERE kind = ? AND digest GLOB '*:' || ?", [tombstones.PHRASE, source]
+    rows = store.all(f"SELECT kind, digest, at {theirs}", parameters)
+    store.all(f"DELETE {theirs}", parameters)
+    add_tombstones(store, [(kind, key.removesuffix(source) + target, at) for kind, key, at in rows])
 
 
 def private_cursors(store: Database) -> list[intake.Cursor]:
@@ -50,7 +69,7 @@ def apply_forgetting(copy: Vault, known: list[Tombstone], present: Database | No
     before = _counts(store)
     with store.write(durable=False):
         add_tombstones(store, news)
-        phrases = ForgottenPhrases((key, at) for kind, key, at in news if kind == tombstones.PHRASE)
+        phrases = _phrases_by_project(store, news, present)
         _drop_memories(copy, news, phrases, present)
         # Erasing wrote tombstones dated today, which would also hit what was said again on purpose since.
         store.all("DELETE FROM tombstones")
@@ -61,12 +80,28 @@ def apply_forgetting(copy: Vault, known: list[Tombstone], present: Database | No
     return before - _counts(store)
 
 
+def _phrases_by_project(store: Database, news: list[Tombstone], present: Database | None) -> PhrasesOf:
+    buried = [(key, at) for kind, key, at in news if kind == tombstones.PHRASE]
+    copied = {project.id: project for project in projects.select(store)}
+    known = {*copied, *(present.column("SELECT id FROM projects") if present else ())}
+
+    @cache
+    def phrases_of(project: str | None) -> ForgottenPhrases:
+        if project not in copied:
+            return ForgottenPhrases(buried)
+        twin = counterpart(present, copied[project], projects.aliases_of(store, project)) if present else None
+        others = known - {project, twin.id if twin else project}
+        return ForgottenPhrases(row for row in buried if row[0].rpartition(":")[2] not in others)
+
+    return phrases_of
+
+
 def _counts(store: Database) -> Counter[str]:
     reasons = {"memories": "forgotten memories", "turns": "forgotten or pruned turns"}
     return Counter({reason: store.value(f"SELECT count(*) FROM {table}") for table, reason in reasons.items()})
 
 
-def _drop_memories(copy: Vault, news: list[Tombstone], phrases: ForgottenPhrases, present: Database | None) -> None:
+def _drop_memories(copy: Vault, news: list[Tombstone], phrases: PhrasesOf, present: Database | None) -> None:
     store = copy.store
     kept = set(present.column("SELECT id FROM memories") if present else ())
     gone = [record for record in memories.select(store, "1") if record.id not in kept]
@@ -79,7 +114,7 @@ def _drop_memories(copy: Vault, news: list[Tombstone], phrases: ForgottenPhrases
         if record.id in ids
         or record.session in sessions
         or record.at <= texts.get(tombstones.digest(memories.fingerprint(record.text)), -1)
-        or phrases.within(record.text)
+        or phrases(record.project).within(record.text, record.at)
     ]
     deleted = tombstones.buried(store, PROJECT, (project.id for project in projects.select(store)))
     # A deleted project goes whole, so there are no echoes to look for in it.
@@ -100,26 +135,27 @@ def _drop_conversations(copy: Vault) -> None:
     store.all("DELETE FROM sessions WHERE NOT EXISTS (SELECT 1 FROM turns WHERE session = sessions.id)")
 
 
-def _mask_history(store: Database, phrases: ForgottenPhrases, present: Database | None) -> None:
+def _mask_history(store: Database, phrases: PhrasesOf, present: Database | None) -> None:
     """A text that `present` holds is taken as `forget` left it there. Any other is searched for the phrases."""
-    for table, key, column in (("turns", "uid", "text"), ("sessions", "key", "title"), ("memories", "id", "quote")):
+    for table, (key, column, owner, when) in _MASKED.items():
         edits = []
-        for row, text in store.connection.execute(f"SELECT {key}, {column} FROM {table} WHERE {column} NOTNULL"):
+        query = f"SELECT {key}, {column}, {owner}, {when} FROM {table} WHERE {column} NOTNULL"
+        for row, text, project, at in store.connection.execute(query):
             now = present.value(f"SELECT {column} FROM {table} WHERE {key} = ?", [row]) if present else None
-            masked = now if now is not None and (now == text or MARK in now) else phrases.erase(text)
+            masked = now if now is not None and (now == text or MARK in now) else phrases(project).erase(text, at)
             if masked != text:
                 edits.append((masked, row, text))
         also = ", detail = NULL" if table == "turns" else ""
         store.many(f"UPDATE {table} SET {column} = ?{also} WHERE {key} = ? AND {column} = ?", edits)
     # A trace's detail may hold more than its text does, such as finished to-dos.
-    query = "SELECT uid, detail FROM turns WHERE instr(detail, '\"todos\"')"
-    stale = [(uid,) for uid, detail in store.all(query) if phrases.within(detail)]
+    query = f"SELECT uid, detail, {_PROJECT_OF_TURN}, at FROM turns WHERE instr(detail, '\"todos\"')"
+    stale = [(uid,) for uid, detail, project, at in store.all(query) if phrases(project).within(detail, at)]
     store.many("UPDATE turns SET detail = NULL WHERE uid = ?", stale)
 
 
-def _drop_documents(store: Database, phrases: ForgottenPhrases, present: Database | None) -> None:
-    for table, (key, text) in _WHOLE_ROWS.items() if phrases else ():
+def _drop_documents(store: Database, phrases: PhrasesOf, present: Database | None) -> None:
+    for table, (key, text, owner) in _WHOLE_ROWS.items() if phrases(None) else ():
         kept = set(present.column(f"SELECT {text} FROM {table}") if present else ())
-        rows = store.all(f"SELECT {key}, {text} FROM {table}")
-        doomed = [(row,) for row, held in rows if held not in kept and phrases.within(held)]
+        rows = store.all(f"SELECT {key}, {text}, {owner} FROM {table}")
+        doomed = [(row,) for row, held, project in rows if held not in kept and phrases(project).within(held)]
         store.many(f"DELETE FROM {table} WHERE {key} = ?", doomed)
