@@ -17,7 +17,8 @@ SEEDS = range(1000, 1010)  # none that the tests use
 RUNAWAYS = (
     *("password=", "password is ", "password for a ", 'pass="', "key", "token:", "密码", "密码是", "eyJ", "://a:"),
     *("://a:b@", "aB1", "4", "4111 ", "sk-", "<private ", "mysql ", "curl ", "Bearer ", "cookie: a=", "login: a/"),
-    "-----BEGIN PRIVATE KEY-----",
+    *("-----BEGIN PRIVATE KEY-----", "a,password\n", "|token", "zip ", "ldapadd ", "a:*:", "chpasswd a:", "账号 a"),
+    *('default token" {', "mnemonic abc ", "getConnection("),
 )
 
 

@@ -43,7 +43,7 @@ _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "「": "」
 
 _LINK = (
     r"(?P<suffix>(?<=[a-z])(?:(?:[_-][a-z0-9]{1,12}){1,2}|\d{1,2}|s)\b)?(?:\\?[\"'`\]*]){0,3}"
-    r"(?:(?: \(|（)[^)）\n]{1,30}[)）])?(?:"
+    r"(?:(?: \(|（|\((?=[\u4e00-\u9fff]))[^)）\n]{1,30}[)）])?(?:"
     r"(?P<sign>: [|>]-?(?=\r?\n)|(?:: ?(?:str|string))?[ \t]{0,40}(?::=|=>|[=:：＝](?![=:]))|>"
     r"|\" value=| \|| ->| [-–—](?= )|\((?=[\"'])|,)"
     r"|(?P<verb>(?: (?:i|we|you) \w{3,6})?(?: (?:for|of|to|on|in|at)(?: [^\s,;]{1,60}){1,5}?)?"
@@ -75,6 +75,8 @@ def _is_label(text: str, label: str, start: int, end: int) -> bool:
     if after.isascii() and after.isalpha() and (after not in "sS" or label not in ("credential", "secret")):
         return False
     if label in ("key", "pwd") or label not in _AMBIGUOUS:
+        return True
+    if label == "pass" and text[max(0, start - 2) : start].lower() == "db":
         return True
     return not (before.isascii() and before.isalpha()) or (before.islower() and text[start].isupper())
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from claude_mem.privacy import values
+from claude_mem.privacy.columns import column_spans
 from claude_mem.privacy.labelled import Span, labelled_spans
 
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\n))"
@@ -100,11 +101,75 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
         rf"[^\n|;]{{0,200}}?(?<= )-p ?{_ARGUMENT}",
         values.could_be_password,
     ),
+    (
+        ("sqlcmd", "bcp ", "isql ", "zip ", "mosquitto_", "ipmitool"),
+        rf"(?:sqlcmd|bcp|isql|zip|mosquitto_[ps]ub|ipmitool)\b[^\n|;]{{0,200}}? -P ?{_ARGUMENT}",
+        values.could_be_password,
+    ),
+    (("7z ", "rar "), rf"\b(?:7z|(?:un)?rar) [aextl](?= )[^\n|;]{{0,200}}? -p{_ARGUMENT}", values.could_be_password),
+    (("ldap",), rf"\bldap[a-z]{{3,6}}(?= )[^\n|;]{{0,300}}? -w {_ARGUMENT}", values.could_be_password),
+    (("storepass", "keypass"), rf" -(?:src|dest)?(?:store|key)pass {_ARGUMENT}", values.could_be_password),
+    ((" pass:",), rf" --?[a-z-]{{0,4}}pass[a-z]{{0,4}} pass:{_ARGUMENT}", values.could_be_password),
+    (
+        ("smbclient",),
+        r"""smbclient[^\n|;]{0,200}? -U ?["']?[^\s%]{1,60}%([!#-&(-~]{1,200})""",
+        values.could_be_password,
+    ),
+    (
+        ("sqlplus", "expdp", "impdp", "jdbc:oracle"),
+        r"(?:(?:sqlplus|expdp|impdp)(?: -\w)? |jdbc:oracle:\w{3,4}:)\w{1,60}/([!#-&(-?A-_a-~]{1,100})",
+        values.could_be_password,
+    ),
+    (
+        ("add_user ", "change_password ", "net user "),
+        rf"(?:rabbitmqctl (?:add_user|change_password)|\bnet user) [\w.-]{{1,60}} (?!/){_ARGUMENT}",
+        values.could_be_password,
+    ),
+    (("chpasswd",), r"""\w:([^\s"']{1,100})["']? ?\| ?(?:sudo )?chpasswd""", values.could_be_password),
+    (("to-securestring",), rf"To-SecureString (?:-String )?(?!-){_ARGUMENT}", values.could_be_password),
+    # A line of .pgpass.
+    (
+        (":543", ":6432:", ":*:"),
+        r"[\w*]:(?:543\d|6432|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:([!#-&(-_a-~]{1,200})",
+        values.could_be_password,
+    ),
+    # Mail providers make these of sixteen small letters, which elsewhere would pass for words.
+    (
+        ("授权码", "app password", "专用密码"),
+        r"(?i:授权码|app password|专用密码)(?: is)?[ 是为:：=]{0,3}([a-z]{16}|[a-z]{4}(?:[ -][a-z]{4}){3})(?![\w-])",
+        lambda value: not any(map(values.is_ordinary, value.split())),
+    ),
     (("redis-cli",), rf"redis-cli[^\n|;]{{0,200}}? -a {_ARGUMENT}", values.could_be_password),
     (
         ("value:",),
         r"(?:PASSWORD|SECRET|TOKEN|API_KEY)\s{1,40}value: " + _ARGUMENT,
         values.could_be_password,
+    ),
+    # The name and the value are two fields, or the value is a default.
+    (
+        ('value="', '"value"', "default", "--body ", " || ", " ?? "),
+        r"""(?i)(?:password|passwd|secret|token|api_?key)(?:" value=|",\s{0,40}"value": ?|" \{[^{}]{0,200}?"""
+        rf"""default += | --body | (?:\|\||\?\?) (?=["'])){_ARGUMENT}""",
+        values.looks_like_password,
+    ),
+    (
+        ("login(", "getconnection("),
+        r"""(?:[Ll]ogin\(|getConnection\([^\n,]{1,200}, ?)["'][^"'\n]{1,100}["'], ?["']([^"'\n]{1,200})["']\)""",
+        values.could_be_password,
+    ),
+    (
+        (" and password", "passwords are ", "password's "),
+        r"(?:and password (?:are|is) \S{1,60} (?:and|/)|passwords are|password's) ([!#-&(-+\--_a-~]{6,100})",
+        values.looks_like_password,
+    ),
+    (("password for '",), rf"Password for '[^'\n]{{1,200}}': {_ARGUMENT}", values.looks_like_password),
+    (("sk=", "sk:", "sk："), r"(?i)\bsk[=:：] ?([A-Za-z0-9+/=]{20,200})", values.looks_like_token),
+    (("infura.io/", "alchemy.com/"), r"(?:infura\.io/(?:ws/)?v3|alchemy\.com/v2)/([\w-]{20,})", _is_real),
+    (
+        ("mnemonic", "seed phrase", "recovery phrase", "助记词"),
+        r"""(?i:mnemonic|(?:seed|recovery) phrase|助记词)(?: is)?[ :=：是"']{1,4}"""
+        r"([a-z]{3,8}(?: [a-z]{3,8}){11,23})\b",
+        lambda phrase: {"the", "and", "for", "not", "are"}.isdisjoint(phrase.split()),
     ),
     (("--password-stdin", "sudo -s"), rf"echo {_ARGUMENT} ?\| ?(?:sudo -S|\w+ login)", values.could_be_password),
     (
@@ -127,9 +192,10 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
         values.looks_like_password,
     ),
     (
-        ("login", "credentials", "creds", "账号密码", "用户名密码"),
-        r"(?:(?:[Ll]ogin|[Cc]redentials|creds)(?::| is| are| with)|(?:账号|用户名)密码[是为:：]) ?"
-        r"[A-Za-z0-9_.@-]{2,60} ?[/:] ?([!#-&(-.0-_a-~]{6,100}+)(?!/)",
+        ("login", "log in", "sign in", "u/p", "credentials", "creds", "account", "账", "帐", "用户名"),
+        r"(?:(?:[Ll]og ?in|[Ss]ign in|\bu/p|[Cc]redentials|creds|(?:[Tt]est|[Dd]emo|[Aa]dmin) account)"
+        r"(?::| is| are| with| as| using)|(?:[账帐][号户密]|用户名)(?:[/和]?密码)?[是为:： ]) ?"
+        r"(?!https?:)[A-Za-z0-9_.@-]{2,60} ?[/:] ?([!#-&(-.0-_a-~]{6,100}+)(?!/)",
         values.looks_like_password,
     ),
 )
@@ -166,6 +232,7 @@ def secret_spans(text: str) -> Iterator[Span]:
     # "İ" is the one letter whose lower case is longer, which would shift every position after it.
     lowered = text.replace("İ", "I").lower()
     yield from labelled_spans(text, lowered)
+    yield from column_spans(text, lowered)
     for literals, pattern, check in _RULES:
         for literal in literals:
             if literal in lowered:
