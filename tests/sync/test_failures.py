@@ -9,6 +9,7 @@ from filelock import FileLock
 from support.postgres import free_port, late_commit
 from support.replicas import bytes_on_disk, configure, replicated_state, sync, texts
 
+from claude_mem.curate import markdown
 from claude_mem.errors import SyncError
 from claude_mem.sync import connection
 
@@ -237,3 +238,22 @@ def test_what_the_person_does_during_a_pull_or_a_push_is_kept(machine, proxy, se
 
     assert [(record.text, record.pinned) for record in desktop.list("all")] == [("Lint with flake8", True)]
     assert "marmalade" not in server_text()
+
+
+def test_a_forget_that_cannot_be_carried_out_shows_in_status_and_is_tried_again(machine):
+    laptop, desktop = machine(), machine()
+    record = laptop.add("The vault is called zebraden")
+    sync(laptop, desktop)
+    laptop.forget(record.id)
+    sync(laptop)
+    page = markdown.file_of(desktop.workspace)
+    text = page.read_text(encoding="utf-8")
+    page.write_text(text, encoding="utf-16")
+
+    with pytest.raises(SyncError):
+        sync(desktop)
+    assert "save it as UTF-8" in desktop.replica.status()["line"]
+
+    page.write_text(text, encoding="utf-8")
+    sync(desktop)
+    assert b"zebraden" not in bytes_on_disk(desktop)

@@ -175,7 +175,10 @@ class Replica:
         since = Position(*saved) if saved else None
         arrivals = Arrivals(routes, counts)
         position = server.pull(since, ledger.recall(self.store, "pushed", []), arrivals.apply)
-        arrivals.remove(self.workspace)
+        try:
+            arrivals.remove(self.workspace)
+        except InputError as error:
+            raise SyncError(f"Sync waits to erase what was forgotten elsewhere. {error}") from error
         # Only now: what was said again must not be folded into the forgotten memory.
         fold_duplicates(self.workspace, arrivals.new)
         if since is None or since.epoch != position.epoch:
