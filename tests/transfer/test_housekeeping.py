@@ -83,3 +83,12 @@ def test_pruned_turns_are_erased_and_stay_out_while_memories_stay(memory, shop, 
 @pytest.mark.parametrize("arguments", [(), ("--older-than", "soon"), ("--older-than", "-3"), ("--before", "1/2/26")])
 def test_prune_needs_a_clear_age(run, arguments):
     assert len(run("prune", *arguments, "--yes", code=1).splitlines()) == 1
+
+
+def test_a_project_that_was_merged_and_then_deleted_stays_out_of_an_older_backup(memory, shop, tmp_path, on_disk):
+    memory.vault.store.all("INSERT INTO memory_files VALUES (?, '/a', 1, 'call Quentin')", [memory.project.id])
+    backup = memory.archive.backup(tmp_path)
+    shop.archive.merge_projects(memory.project.id, shop.project.id)
+    shop.archive.delete_project(shop.project.id)
+    shop.archive.restore(backup)
+    assert not on_disk(shop, "Quentin")

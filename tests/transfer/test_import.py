@@ -109,9 +109,35 @@ def test_markdown_notes_are_the_persons_own_and_keep_their_meaning(memory, tmp_p
     )
     os.utime(path := note(tmp_path / "我的 notes.md", text.replace("\n", "\r\n"), "utf-8-sig"), (LONG_AGO, LONG_AGO))
     memory.archive.import_paths(path)
-    assert texts(memory) == ["Avoid: global state", "Never use: yarn", "The key is [redacted]", "部署前先备份数据库"]
+    expected = ["Avoid: global state", "Never use: yarn", "Other: The key is [redacted]", "部署前先备份数据库"]
+    assert texts(memory) == expected
     assert {(record.origin, record.at) for record in memory.list()} == {("manual", LONG_AGO)}
     assert not on_disk(memory, KEY) and not on_disk(memory, "salary")
+
+
+def test_headings_tables_and_code_become_notes_that_can_be_read_alone(memory, tmp_path):
+    text = (
+        "# My notes\nDeploy with:\n\n```sh\n# from the top\nmake deploy\n```\n\n"
+        "## Frontend\n- Port is 3000\n## Backend\n- Port is 8000\n\n"
+        "## Servers\n| name | port |\n|---|--:|\n| staging | 6543 |\n| | 5432 |"
+    )
+    memory.archive.import_paths(note(tmp_path / "notes.md", text))
+    assert texts(memory) == [
+        "Backend: Port is 8000",
+        "Deploy with:\n```sh\n# from the top\nmake deploy\n```",
+        "Frontend: Port is 3000",
+        "Servers: name staging, port 6543",
+        "Servers: port 5432",
+    ]
+
+
+def test_a_note_replaces_only_what_its_file_no_longer_says(memory, tmp_path):
+    memory.archive.import_paths(note(tmp_path / "notes.md", "- The timeout is 30 seconds"))
+    memory.archive.import_paths(note(tmp_path / "notes.md", "- The timeout is 60 seconds"))
+    assert texts(memory) == ["The timeout is 60 seconds"]
+    memory.archive.import_paths(note(tmp_path / "notes.md", "- The timeout is 60 seconds\n- The timeout is 9 seconds"))
+    assert texts(memory) == ["The timeout is 60 seconds", "The timeout is 9 seconds"]
+    assert all(record.conflicts for record in memory.list())
 
 
 def test_importing_notes_again_undoes_no_edit_retirement_or_forgetting(memory, tmp_path):
@@ -128,7 +154,12 @@ def test_importing_notes_again_undoes_no_edit_retirement_or_forgetting(memory, t
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.sampled_from(["- ", "# Avoid", "\n", "  ", "```", "---", "word", ":", "：", "1. "]), max_size=20))
+@given(
+    st.lists(
+        st.sampled_from(["- ", "# Avoid", "\n", "  ", "```", "---", "word", ":", "：", "1. ", "|", "|-|\n"]),
+        max_size=20,
+    )
+)
 def test_any_markdown_imports_without_a_problem(memory, tmp_path, pieces):
     assert memory.archive.import_paths(note(tmp_path / "notes.md", "".join(pieces))).problems == []
 
@@ -185,3 +216,12 @@ def test_a_prompt_in_both_the_npm_database_and_a_transcript_is_kept_once(
     for path in [npm_database, Rows(project, "a").user("fix the retries").write(tmp_path / "a.jsonl")][::order]:
         memory.archive.import_paths(path)
     assert sorted(history(memory)) == ["fix the retries", "other client"]
+
+
+@pytest.mark.parametrize("prompt", ["hi", "about a log", "a much longer question about the blog " * 20])
+def test_another_conversation_saved_under_the_same_name_comes_in_whole(memory, tmp_path, prompt):
+    path = tmp_path / "download.jsonl"
+    memory.archive.import_paths(Rows(tmp_path / "shop", "session-one").user("about a bug").write(path))
+    memory.archive.import_paths(Rows(tmp_path / "blog", "session-two").user(prompt).write(path))
+    assert history(memory) == ["about a bug", prompt.strip()]
+    assert {one.name: one.turns for one in memory.archive.projects() if one.turns} == {"shop": 1, "blog": 1}

@@ -13,10 +13,13 @@ from claude_mem.records import Project
 from claude_mem.store import history, memories, tombstones
 from claude_mem.store.database import Database
 from claude_mem.transfer import forgetting
+from claude_mem.transfer.tables import HOLDS_SOMETHING
 from claude_mem.workspace import Vault, Workspace
 
 # Table -> the column that is unique within a project. A merge renames a clashing row rather than lose it.
 _NAMED_ROWS = {"sessions": "key", "documents": "name", "saved_sessions": "name", "memory_files": "path"}
+# The job, in `progress`, that says where a project went: an older backup still holds it under its own id.
+_MERGED = "merged"
 _OLD_TURNS = "at < ?1 AND (?2 IS NULL OR session IN (SELECT id FROM sessions WHERE project = ?2))"
 
 
@@ -77,6 +80,9 @@ def merge(vault: Vault, source: Project, target: Project) -> None:
             moving = f"SELECT ?3, id, ?2 FROM memories WHERE project = ?1 AND {memories.LIVE}"
             store.all(f"INSERT OR REPLACE INTO progress {moving}", [*pair, DEFERRED])
         store.all("UPDATE progress SET value = ?2 WHERE value = ?1", pair)
+        if projects.select(store, f"id = ? AND ({HOLDS_SOMETHING})", (source.id,)):
+            store.all("INSERT OR REPLACE INTO progress VALUES (?3, ?1, ?2)", [*pair, _MERGED])
+        forgetting.move_phrases(store, source.id, target.id)
         # The index follows a chunk by its own changes.
         store.all(
             "UPDATE chunks SET document = document WHERE document IN (SELECT id FROM documents WHERE project = ?)",
@@ -101,7 +107,8 @@ def delete(vault: Vault, project: Project) -> None:
         tombstones.bury(store, tombstones.MEMORY, ids)
         keys = store.column("SELECT key FROM sessions WHERE project = ? AND client != 'api'", [project.id])
         tombstones.bury(store, tombstones.SESSION, keys)
-        tombstones.bury(store, forgetting.PROJECT, [project.id])
+        parts = store.column("SELECT key FROM progress WHERE job = ? AND value = ?", [_MERGED, project.id])
+        tombstones.bury(store, forgetting.PROJECT, [project.id, *parts])
         _bury_turns(store, float("inf"), project.id)
         store.many("DELETE FROM heard_prompts WHERE session = ?", [(key,) for key in keys])
         store.many("DELETE FROM cursors WHERE session = ?", [(key,) for key in keys])

@@ -16,7 +16,7 @@ from claude_mem.curate.reconcile import reconcile_deferred
 from claude_mem.errors import InputError
 from claude_mem.transfer import forgetting, merging, notes, npm
 from claude_mem.transfer.housekeeping import current
-from claude_mem.transfer.sources import Source, claude_code_history, find_sources
+from claude_mem.transfer.sources import Source, claude_code_history, find_sources, mentions
 from claude_mem.workspace import Workspace
 
 # Told the name of a stage, how much of it is done, and its total.
@@ -88,7 +88,10 @@ def _read(workspace: Workspace, source: Source) -> Counter[str]:
     vault = workspace.vault
     if source.kind in intake.READERS:
         cursor = intake.find_cursor(vault.store, source.path)
-        if cursor and cursor.size == source.size:
+        if cursor and not (intake.is_private(vault.store, cursor.session) or mentions(source.path, cursor.session)):
+            # Another conversation was saved under this name: the old offset and project are not its own.
+            vault.store.all("DELETE FROM cursors WHERE path = ?", [cursor.path])
+        elif cursor and cursor.size == source.size:
             return Counter({"transcripts with nothing new": 1})
         return intake.read_transcript(vault, source.path, source.kind) or Counter({"transcripts with nothing new": 1})
     if source.kind == "export":

@@ -79,6 +79,7 @@ class _Merger:
             if known and yields:
                 housekeeping.merge(self.vault, known, exported)
             target = self.ids["projects"][exported.id] = known.id if known and not yields else exported.id
+            forgetting.move_phrases(store, exported.id, target)
             store.many("INSERT OR IGNORE INTO project_aliases VALUES (?, ?)", [(alias, target) for alias in aliases])
 
     def _memories(self) -> None:

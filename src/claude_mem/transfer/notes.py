@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container
+from itertools import chain, repeat
 from pathlib import Path
 
 from claude_mem import projects
@@ -25,13 +26,20 @@ _WHOLE_NOTE = 1_500  # characters up to which an auto-memory file is one memory
 _JOB = "imported-notes"
 _TYPES = {"user": "entity", "feedback": "preference", "project": "project", "reference": "context"}
 _FRONT_MATTER = r"(?s)\A\s*---\n(.{0,4000}?)\n---[ \t]*(?:\n|\Z)"
-_BULLET = r"\s*(?:[-*+•·]|\d{1,3}[.)、])\s+(?:\[[ xX]\]\s+)?"
-# A list under such a heading says the opposite without it.
+_TABLE = r"(?m)^\|.*\n\|[-:| ]++\n(?:\|.*\n?)+"
+# MEMORY.md mostly links to the other files.
+_INDEX_LINE = r"\[[^\]\n]{1,200}\]\([^)\n]{1,200}\.md\)"
+# A list under such a title says the opposite without it.
 _WARNING = r"(?i)\b(?:avoid|don['’]?ts?|do not|never|banned|forbidden|deprecated)\b|禁止|不要|避免|禁用|已废弃"
 
 
-def save_imported(workspace: Workspace, proposal: Proposal, *, compare: bool = True) -> str:
-    """Returns "memories", or why nothing was added. A note comes in once, so editing or retiring it lasts."""
+def save_imported(
+    workspace: Workspace, proposal: Proposal, *, compare: bool = True, beside: Container[str] = ()
+) -> str:
+    """Returns "memories", or why nothing was added. A note comes in once, so editing or retiring it lasts.
+
+    `beside` holds the fingerprints of the notes in the same file.
+    """
     store = workspace.store
     if workspace.off:
         return f"notes where memory is off ({workspace.off})"
@@ -45,6 +53,12 @@ def save_imported(workspace: Workspace, proposal: Proposal, *, compare: bool = T
         return "forgotten notes" if outcome.action == "forgotten" else "notes with a blacklisted word"
     with store.write(durable=False):
         store.all("INSERT OR IGNORE INTO progress VALUES (?, ?, '')", [_JOB, key])
+        for replaced in outcome.replaced:
+            # The file states both, so they may well hold together, as two rows of a table do.
+            if memories.fingerprint(replaced.text) in beside:
+                kept = replaced._replace(status="active", superseded_by=None, pinned=outcome.record.pinned)
+                memories.save(store, kept, "imported")
+                memories.mark_conflict(store, kept.id, outcome.record.id)
         if not compare and outcome.action == "added":
             store.all("DELETE FROM progress WHERE job = ? AND key = ?", [DEFERRED, outcome.record.id])
     return {"merged": "notes already known", "outdated": "notes older than what replaced them"}.get(
@@ -60,7 +74,7 @@ def import_notes(workspace: Workspace, path: Path) -> Counter[str]:
     # In a CLAUDE.md of ours, these lines are not the person's.
     unverified = set(re.findall(r"<!-- (m\w{10})\.\d+ [\d-]+ (?:unverified|from )", body))
     at = path.stat().st_mtime
-    proposals = (
+    proposals = [
         Proposal(
             entry.text,
             entry.type,
@@ -69,8 +83,9 @@ def import_notes(workspace: Workspace, path: Path) -> Counter[str]:
             at=at,
         )
         for entry in _entries(body, path)
-    )
-    return Counter(save_imported(workspace, proposal) for proposal in proposals)
+    ]
+    beside = {memories.fingerprint(proposal.text) for proposal in proposals}
+    return Counter(save_imported(workspace, proposal, beside=beside) for proposal in proposals)
 
 
 def import_auto_memory(workspace: Workspace, path: Path) -> Counter[str]:
@@ -85,8 +100,7 @@ def import_auto_memory(workspace: Workspace, path: Path) -> Counter[str]:
             owner, Proposal(text, _TYPES.get(kind[1]) if kind else None, origin="imported", at=path.stat().st_mtime)
         )
         for text in texts
-        # MEMORY.md mostly links to the other files.
-        if text and not re.match(r"\[[^\]\n]{1,200}\]\([^)\n]{1,200}\.md\)", text)
+        if text
     )
 
 
@@ -98,36 +112,31 @@ def _read(path: Path) -> tuple[str, str]:
 
 
 def _entries(body: str, path: Path) -> list[markdown_format.Entry]:
-    entries = markdown_format.parse("\n".join(_self_contained(body))).entries
+    """Each with the heading or the lead-in ("Never use:") above it, so that it can be read alone."""
+    entries = markdown_format.parse(_prepared(body)).entries
     if len(entries) > MAX_NOTES:
         raise InputError(f"{path} has over {MAX_NOTES:,} notes: split it, or add it with `claude-mem docs add`")
-    return [entry for entry in entries if any(map(str.isalnum, entry.text))]
+    return [
+        entry._replace(text=f"{entry.lead_in}: {entry.text}") if entry.lead_in else entry
+        for entry in entries
+        if any(map(str.isalnum, entry.text)) and not re.match(_INDEX_LINE, entry.text)
+    ]
 
 
-def _self_contained(body: str) -> Iterator[str]:
-    """The lines of `body`, with a list's lead-in ("Never use:") moved into each of its items."""
-    lines = body.split("\n")
-    heading = lead = ""
-    lead_indent, fenced = -1, False
-    for number, line in enumerate(lines):
-        fenced ^= line.lstrip().startswith("```") and line.count("```") == 1
-        bullet = re.match(_BULLET, line)
-        words = line[bullet.end() if bullet else 0 :].strip()
-        indent = len(line) - len(line.lstrip()) if bullet else -1
-        if fenced or not words:
-            yield line
-            continue
-        if indent <= lead_indent:
-            lead = ""
-        if words.startswith("#") and not bullet:
-            heading = f"{words.strip('#:： ')}: " if len(words) < 60 and re.search(_WARNING, words) else ""
-        following = next(filter(str.strip, lines[number + 1 : number + 3]), "")
-        opens_list = re.match(_BULLET, following) and len(following) - len(following.lstrip()) > indent
-        if opens_list and not lead and words[0] != "#" and words.rstrip("*").endswith((":", "：")) and len(words) < 200:
-            lead, lead_indent = f"{words.replace('**', '')} ", indent
-            yield ""
-        else:
-            yield f"{bullet[0]}{heading}{lead}{words}" if bullet else line
+def _prepared(body: str) -> str:
+    """Without the file's title, with tables as lists, and with each block of code joined to its lead-in."""
+    pieces = re.split(r"(?s)(```.*?```)", body.lstrip())
+    title, _, rest = pieces[0].partition("\n")
+    if title.startswith("# ") and not re.search(_WARNING, title) and not any("\n# " in one for one in pieces[::2]):
+        pieces[0] = rest
+    pieces[::2] = [re.sub(_TABLE, _as_list, re.sub(r"([:：]\n)\n+\Z", r"\1", prose)) for prose in pieces[::2]]
+    return "".join(pieces)
+
+
+def _as_list(table: re.Match[str]) -> str:
+    headings, _rule, *rows = ([cell.strip() for cell in line.strip()[1:].split("|")] for line in table[0].splitlines())
+    named = (zip(chain(headings, repeat("")), row, strict=False) for row in rows)
+    return "".join(f"- {', '.join(f'{name} {cell}'.strip() for name, cell in row if cell)}\n" for row in named)
 
 
 def _project_of(workspace: Workspace, folder: Path) -> Project:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import stat
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -84,16 +85,24 @@ def _files(folder: Path, skipped: Counter[str]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if name[0] != ".")
 
 
-def _recognised(path: Path) -> Source:
+def mentions(path: Path, session: str) -> bool:
+    """Whether a transcript's name or first lines hold this conversation's id."""
+    return session in path.name or session.encode() in _head(path)
+
+
+def _head(path: Path) -> bytes:
     try:
-        status = path.stat()
-        if not path.is_file():
+        if not stat.S_ISREG(path.stat().st_mode):
             raise InputError(f"{path} is not a regular file: save it to one first")
         with open_bytes(path) as file:
-            head = file.read(_HEAD_BYTES)
+            return file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
-    return Source(path, _kind(path, head.removeprefix(codecs.BOM_UTF8).lstrip()), status.st_size, status.st_mtime)
+
+
+def _recognised(path: Path) -> Source:
+    kind, status = _kind(path, _head(path)), path.stat()
+    return Source(path, kind, status.st_size, status.st_mtime)
 
 
 def _kind(path: Path, head: bytes) -> str:

@@ -13,6 +13,8 @@ ROWS = "rows"  # the key of the closing line, by which a file that was cut short
 _SESSIONS = "session IN (SELECT id FROM sessions WHERE project = ?1)"
 _MEMORIES = "memory IN (SELECT id FROM memories WHERE project = ?1)"
 _DOCUMENTS = "document IN (SELECT id FROM documents WHERE project = ?1)"
+_OWNS_PHRASE = "kind = 'phrase' AND digest GLOB '*:' || projects.id"
+_OTHER_OWNER = f"SELECT 1 FROM projects WHERE {_OWNS_PHRASE} AND id != ?1"
 
 
 class Table(NamedTuple):
@@ -28,7 +30,7 @@ class Table(NamedTuple):
 _PROJECT = ("project", "projects")
 # A table comes after those that it refers to.
 TABLES = {
-    "tombstones": Table(("kind", "digest"), "kind, digest", "?1 NOTNULL"),
+    "tombstones": Table(("kind", "digest"), "kind, digest", f"NOT EXISTS ({_OTHER_OWNER})"),
     "projects": Table(("id",), "id", "id = ?1"),
     "project_aliases": Table(("alias",), "alias", parent=_PROJECT),
     "sessions": Table(("key", "project"), "id", texts=("title", "branch"), parent=_PROJECT),
@@ -70,6 +72,7 @@ LOCAL_TABLES = (
 HOLDS_SOMETHING = " OR ".join(
     [
         "paused",
+        f"EXISTS (SELECT 1 FROM tombstones WHERE {_OWNS_PHRASE})",
         "EXISTS (SELECT 1 FROM project_aliases WHERE project = projects.id AND alias LIKE 'init:%')",
         *(
             f"EXISTS (SELECT 1 FROM {name} WHERE project = projects.id)"
