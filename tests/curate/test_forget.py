@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support.product import Chat, bytes_on_disk, data, run, texts
 
-from claude_mem import Memory, NotFoundError
+from claude_mem import Memory, NotFoundError, StoreError
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_only_sentences_that_say_the_memory_are_erased(memory, project, home):
     chat = Chat(project)
     chat.start()
     chat.say("Why is the build broken?", answer=" ".join([*others, "We deploy with Docker on port 8080."]))
-    assert "text in 1 turns" in run("forget", rules[0].id, input="n\n", fails=True)
+    assert "1 memory and text in 1 turn?" in run("forget", rules[0].id, input="n\n", fails=True)
     for rule in rules:
         memory.forget(rule.id)
     assert " ".join([*others, "[forgotten]"]) in texts(memory.search("Dockerfile"))
@@ -138,3 +138,16 @@ def test_a_new_message_is_stored_after_the_last_one_was_forgotten(memory):
     memory.ingest([first])
     memory.forget(matching="Zanzibar")
     assert (memory.ingest([second]), memory.ingest([first, second])) == (1, 0)
+
+
+def test_a_wipe_that_failed_is_finished_by_the_next_upkeep(memory, storage):
+    record = memory.add("The vault room is called Zanzibar")
+    with Memory(patience=0.1) as impatient:
+        memory.vault.store.all("BEGIN")
+        memory.vault.store.all("SELECT * FROM memories")
+        with pytest.raises(StoreError, match="traces may still be on disk"):
+            impatient.forget(record.id)
+        memory.vault.store.all("COMMIT")
+        assert b"anzibar" in bytes_on_disk(storage)
+        impatient.maintain(float("inf"))
+        assert b"anzibar" not in bytes_on_disk(storage)

@@ -110,7 +110,8 @@ def unpin(id: str, as_json: bool) -> None:
 
 def _extent(erasure: Erasure) -> str:
     documents = f", and {erasure.passages} documents or chunks" if erasure.passages else ""
-    return f"{len(erasure.records)} memories and text in {len(erasure.turns)} turns{documents}"
+    count, turns = len(erasure.records), len(erasure.turns)
+    return f"{count} {'memory' if count == 1 else 'memories'} and text in {turns} turn{'s' * (turns != 1)}{documents}"
 
 
 @click.command()

@@ -100,16 +100,21 @@ def _carry_out(workspace: Workspace, work: Callable[[], Erasure], dry_run: bool)
         raise InputError(f"Nothing was erased, as a CLAUDE.md that may hold the text cannot be rewritten. {unread[0]}")
     with workspace.store.write(keep=not dry_run):
         erasure = work()
-        # Stays until `wipe` has succeeded, so that upkeep finishes the job after a failure or a kill.
-        workspace.store.all("INSERT OR REPLACE INTO meta VALUES ('unwiped', '')")
+        _mark_unwiped(workspace)
     if not dry_run:
         wipe(workspace)
     return erasure
 
 
+def _mark_unwiped(workspace: Workspace) -> None:
+    """The mark stays until `wipe` has succeeded, so that upkeep finishes the job after a failure or a kill."""
+    workspace.store.all("INSERT OR REPLACE INTO meta VALUES ('unwiped', '')")
+
+
 def wipe(workspace: Workspace) -> None:
     """Clear the traces of deleted rows from the Markdown files, the index, the backups and the free pages."""
     store = workspace.store
+    _mark_unwiped(workspace)
     steps: list[Callable[[], object]] = [
         lambda: markdown.refresh(workspace, everywhere=True),
         store.scrub,
