@@ -23,13 +23,13 @@ from claude_mem.store import history, memories
 
 TURNS_A_CONVERSATION = 40
 
-_THINGS = """invoice checkout session token cache queue worker scheduler webhook upload thumbnail report dashboard ledger
-refund coupon cart catalog inventory shipment customer tenant profile avatar password email notification migration
+_THINGS = """invoice checkout session token cache queue worker scheduler webhook upload thumbnail report dashboard
+ledger refund coupon cart catalog inventory customer tenant profile avatar password email notification migration
 schema index replica backup cluster gateway proxy router parser lexer compiler bundle stylesheet widget form modal
-sidebar chart export importer crawler feed comment review rating subscription payment receipt audit metric alert trace
-fixture snapshot pipeline release container volume certificate socket buffer cursor locale currency calendar"""
-_TOOLS = """PostgreSQL Redis Kafka nginx Docker Terraform pytest ruff mypy Vite React Django FastAPI Celery Grafana Sentry
-Stripe S3 SQLite GraphQL Playwright Helm Prometheus Elasticsearch RabbitMQ webpack ESLint Gradle"""
+sidebar chart export importer crawler feed comment review rating subscription payment receipt audit metric alert
+trace fixture snapshot pipeline release container volume certificate socket buffer cursor locale currency calendar"""
+_TOOLS = """PostgreSQL Redis Kafka nginx Docker Terraform pytest ruff mypy Vite React Django FastAPI Celery Grafana
+Sentry Stripe S3 SQLite GraphQL Playwright Helm Prometheus Elasticsearch RabbitMQ webpack ESLint Gradle"""
 _VERBS = """refactor rename validate retry cache encrypt paginate throttle migrate profile document mock serialize
 compress archive deduplicate sort filter batch stream log monitor deploy rebuild"""
 _FAULTS = ("times out", "leaks memory", "returns a 500", "drops rows", "hangs", "runs twice", "is slow", "crashes")
@@ -128,7 +128,9 @@ def put_memories(memory: Memory, texts: Sequence[str]) -> None:
     memories.put(memory.vault.store, records)
 
 
-def fill(memory: Memory, *, memory_count: int = 0, turn_count: int = 0, seed: int = 0, vectors: str = "made-up") -> None:
+def fill(
+    memory: Memory, *, memory_count: int = 0, turn_count: int = 0, seed: int = 0, vectors: str = "made-up"
+) -> None:
     """Write rows straight into the project, spread over the past year, and index them.
 
     `vectors` is "real", "none", or "made-up": random vectors for the turns, which cost as much to store and search

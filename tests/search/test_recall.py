@@ -31,6 +31,13 @@ def test_small_talk_recalls_nothing(either, prompt):
     assert either.recall(prompt) == []
 
 
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_new_users_few_memories_are_recalled_only_when_they_apply(library, count):
+    library.notes(["上传超时后会重试三次", *NOTES][:count])
+    assert library.recalled("传文件的时候等太久没响应，还会再试吗？") == ["上传超时后会重试三次"]
+    assert [library.recalled(prompt) for prompt in ("make the footer links blue", "把首页的标题改成蓝色")] == [[], []]
+
+
 def test_recall_crosses_languages(library):
     library.notes([*NOTES, "日志里不能出现用户的手机号"])
     assert library.recalled("预发环境的数据库端口是多少")[0] == STAGING

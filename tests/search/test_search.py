@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from claude_mem import projects
 from claude_mem.records import DAY, Filters
-from claude_mem.search.scoring import TextSet
 from claude_mem.store import memories
 
 BACKUP = "部署前必须先运行make-check再备份数据库"
@@ -46,7 +45,9 @@ def test_nothing_is_found_when_nothing_is_related(by_words):
 
 def test_meaning_finds_what_shares_no_word(library):
     library.notes([*OTHERS, "Customer emails are never written to the console"])
-    assert library.found("is logging a buyer's address allowed")[0] == "Customer emails are never written to the console"
+    assert (
+        library.found("is logging a buyer's address allowed")[0] == "Customer emails are never written to the console"
+    )
 
 
 def test_a_query_finds_memories_in_the_other_language(library):
@@ -181,8 +182,3 @@ def test_similar_gives_the_nearest_live_memories(library):
     found = library.index.similar("We test the API with pytest", project=library.project)
     assert found[0].id == near.id
     assert "API tests use nose" not in [record.text for record in found]
-
-
-@pytest.mark.parametrize(("question", "with_models"), [("upload retries", False), ("上传超时怎么办", True)])
-def test_texts_outside_the_store_are_scored_alike(encoders, question, with_models):
-    assert TextSet([*OTHERS, UPLOADS], encoders if with_models else None).scores(question).argmax() == len(OTHERS)

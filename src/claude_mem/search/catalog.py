@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 _UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 _KEPT_SHELVES = 8
+_START_SECONDS = 0.25
 
 
 class _StartedOverError(Exception):
@@ -46,6 +47,11 @@ class Catalog:
                 # Other threads may be in the middle of a statement, so the old connections close with their last user.
                 self._file, self._epoch = IndexFile(folder / INDEX_NAME, self.store.patience), ""
             return self._file
+
+    @property
+    def stands_in(self) -> bool:
+        """Whether `file` is a temporary one, as index.db could not be written."""
+        return self._stand_in is not None
 
     def mending(self, work: Callable[[], Result]) -> Result:
         """Run `work`. If it finds the file damaged or unwritable, put a new one in its place and run it again."""
@@ -84,7 +90,9 @@ class Catalog:
         state = file.state()
         head = head_of(self.store)
         if state is None or not state.follows(head):
-            file.start_over(head.store_id, state)
+            # There is nothing to read meanwhile, so even a prompt waits a little for another process's start.
+            with file.waiting(max(_START_SECONDS, file.wait())):
+                file.start_over(head.store_id, state)
         elif state.has_reached(head):
             return True
         return Follower(self.store, file).catch_up(head, deadline)
@@ -104,7 +112,9 @@ class Catalog:
     def shelf(self, name: str) -> Shelf:
         """Only inside `reading`."""
         assert self._file
-        shelf = self._shelves[name] = self._shelves.pop(name, None) or Shelf(self._file, name)
+        # Put back at the end, so that the first is the one unused for longest.
+        shelf = self._shelves.pop(name) if name in self._shelves else Shelf(self._file, name)
+        self._shelves[name] = shelf
         if len(self._shelves) > _KEPT_SHELVES:
             del self._shelves[next(iter(self._shelves))]
         return shelf.load()

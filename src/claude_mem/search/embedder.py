@@ -118,20 +118,23 @@ def embed_all(catalog: Catalog, encoders: Encoders, deadline: float, progress: P
         if progress and count:
             progress(min(done, due), due)
 
-    # Someone who writes only English keeps the large model in memory just for this.
-    borrowed = [
-        slot.encoder for _, slot in jobs if slot.encoder is not named[ENGLISH].encoder and not slot.encoder.loaded
-    ]
     try:
         with FileLock(file.path.with_suffix(".lock"), timeout=-1 if deadline == math.inf else 0, mode=0o600):
-            return all(work_off(catalog, name, slot, deadline, advance) for name, slot in jobs)
+            finished = all(work_off(catalog, name, slot, deadline, advance) for name, slot in jobs)
     except Timeout:
         return False
     except OSError as error:
         raise StoreError(f"Cannot lock {file.path}: {error.strerror}. Check the folder's permissions") from error
-    finally:
-        for encoder in borrowed:
-            encoder.unload()
+    # Someone who writes only English needs the large model just for this.
+    if (
+        finished
+        and encoders.english
+        and (large := [name for name, slot in jobs if slot.name == MULTILINGUAL and entries.kind_of(name) != "turn"])
+    ):
+        with catalog.reading():
+            if not any(catalog.shelf(name).flagged(entries.FOREIGN).any() for name in {*large, entries.MEMORIES}):
+                named[MULTILINGUAL].encoder.unload()
+    return finished
 
 
 def top_up(catalog: Catalog, encoders: Encoders, due: range) -> None:

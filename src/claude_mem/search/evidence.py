@@ -15,6 +15,7 @@ from claude_mem.search.query import Part, Query
 from claude_mem.search.shelf import Shelf
 from claude_mem.search.vectors import Closeness, Slot, Space
 
+_PRIOR_ENTRIES = 10
 _NO_ESTIMATE = -1.0
 _COMPARED_BY_TOKENS = 30
 
@@ -55,16 +56,16 @@ class Evidence:
             if self.lexical.count < len(self.visible):
                 kept = self.visible[positions]
                 positions, estimates = positions[kept], estimates[kept]
-            usual = usual_of(estimates)
+            usual = _usual(estimates, part)
             estimates -= np.float32(usual)
             np.maximum.at(excess, positions, estimates)
             self._probes[index] = _Probe(space, part, usual)
         return excess
 
     @property
-    def usual_cosine(self) -> float:
-        """How near the query is to the shelf as a whole."""
-        return max((probe.usual for probe in self._probes if probe.usual), default=0.0)
+    def on_topic(self) -> float:
+        """How much nearer the query is to the shelf as a whole than to texts in general."""
+        return max((probe.usual - probe.part.by_chance for probe in self._probes), default=0.0)
 
     def rough(self, word_weight: float) -> Array:
         """A first score for every entry, good enough to choose which ones to look at."""
@@ -96,7 +97,7 @@ class Evidence:
             found = space.closeness(part.vector, positions)
             if len(positions) == self.lexical.count:
                 # All of a small shelf is at hand, so its usual cosine need not be estimated.
-                usual = usual_of(found.cosine[found.cosine != 0])
+                usual = _usual(found.cosine[found.cosine != 0], part)
                 self._probes[index] = _Probe(space, part, usual)
             if by_tokens:
                 best = np.argsort(-found.cosine - words / 2)[:_COMPARED_BY_TOKENS]
@@ -109,9 +110,9 @@ class Evidence:
         return Meaning(cosine, excess, by_space)
 
 
-def usual_of(cosines: Array) -> float:
-    """Their mean, drawn towards zero when they are few."""
-    return float(cosines.sum()) / (len(cosines) + 10)
+def _usual(cosines: Array, part: Part) -> float:
+    """Their mean, drawn towards what chance gives when they are few."""
+    return (float(cosines.sum()) + _PRIOR_ENTRIES * part.by_chance) / (len(cosines) + _PRIOR_ENTRIES)
 
 
 def guessed_excess(words: Array) -> Array:

@@ -19,7 +19,7 @@ from claude_mem.store.database import Database
 _FIRST_BATCH = 128  # rows; batches then double, so that a short deadline is kept and a long job is efficient
 _LARGEST_BATCH = 8192
 _CHARACTERS_A_ROW = 500
-_BLANK = (0,) * len(entries.ENTRY)
+_BLANK = (0,) * len(entries.ENTRY.names or ())
 
 
 class _Addition(NamedTuple):

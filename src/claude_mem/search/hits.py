@@ -44,8 +44,8 @@ def _memories(store: Database, parameters: Sequence[str]) -> dict[int, Hit]:
 
 def _turns(store: Database, parameters: Sequence[str]) -> dict[int, Hit]:
     query = (
-        "SELECT turns.id, text, at, role, name, message_id, key FROM turns CROSS JOIN sessions ON sessions.id = session "
-        f"WHERE turns.id {_AMONG} AND project = ?"
+        "SELECT turns.id, text, at, role, name, message_id, key FROM turns "
+        f"CROSS JOIN sessions ON sessions.id = session WHERE turns.id {_AMONG} AND project = ?"
     )
     return {
         row: Hit(f"t{row}", text, 0.0, "history", at, role=role, name=name, message_id=message_id, session=key)

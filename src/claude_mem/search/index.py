@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from claude_mem.errors import ModelError
+from claude_mem.errors import ModelError, StoreError
 from claude_mem.records import Filters, Hit, Record
 from claude_mem.search import embedder, entries, ranking, relevance
 from claude_mem.search.catalog import Catalog
@@ -20,6 +20,7 @@ from claude_mem.search.encoders import Encoders
 from claude_mem.search.finder import Finder, Narrow, Patience, Rank
 from claude_mem.search.health import health
 from claude_mem.search.hits import load_hits
+from claude_mem.search.indexfile import INDEX_NAME
 from claude_mem.search.query import Query
 from claude_mem.search.shelf import Shelf
 from claude_mem.settings import Settings
@@ -155,6 +156,8 @@ class Index:
             file.scrub()
 
         self._catalog.mending(work)
+        if self._catalog.stands_in and (path := self._store.path.with_name(INDEX_NAME)).is_file():
+            raise StoreError(f"{path} cannot be written, so it keeps traces of what was erased: delete it")
 
     def rebuild(self) -> None:
         """Start over, by words. `refresh` then restores the vectors."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -119,21 +120,28 @@ class IndexFile(Database):
         finally:
             self.connection.rollback()
 
+    def wait(self) -> float:
+        """Seconds that this thread now waits for another writer."""
+        return float(self.value("PRAGMA busy_timeout")) / 1000
+
     @contextmanager
     def waiting(self, seconds: float) -> Iterator[None]:
         """Wait only so long for another writer."""
+        before = self.wait()
         self.all(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
         try:
             yield
         finally:
-            self.all(f"PRAGMA busy_timeout = {int(self.patience * 1000)}")
+            self.all(f"PRAGMA busy_timeout = {int(before * 1000)}")
 
     def discard(self) -> None:
         """Delete the file and its logs, unless another process has already put a new one in its place."""
         from filelock import FileLock
 
         with FileLock(self.path.with_suffix(".reset.lock"), timeout=self.patience, mode=0o600):
-            self.close()
+            # Other threads may be in the middle of a statement, so their connections are left to them.
+            if own := self._connections.pop(threading.current_thread(), None):
+                own.close()
             if _identity(self.path) in (self._identity, None):
                 for path in (*self._logs(), self.path):
                     path.unlink(missing_ok=True)

@@ -39,6 +39,12 @@ def work_likeness(encoder: Encoder, texts: Sequence[str]) -> float:
     return float(((encoder.encode(texts) - mean) @ work).max())
 
 
+def chance_cosine(encoder: Encoder, vector: Vectors) -> float:
+    """The mean cosine of an embedded text with the sample prompts."""
+    mean = _calibration(encoder).mean
+    return 0.0 if mean @ mean > _CROWDED**2 else float(vector @ mean)
+
+
 def _spread(encoder: Encoder, vectors: Vectors) -> Vectors:
     """Some models put every text in one narrow cone. Taking its axis away lets the same weights serve them too."""
     mean = _calibration(encoder).mean

@@ -12,7 +12,7 @@ import numpy as np
 from claude_mem.search import dates
 from claude_mem.search.columns import Array
 from claude_mem.search.encoders import Encoder, is_english
-from claude_mem.search.meaning import embed, embed_tokens
+from claude_mem.search.meaning import chance_cosine, embed, embed_tokens
 from claude_mem.search.terms import characters, code, terms
 
 # People put their request before or after a paste, so a long prompt is read at both ends.
@@ -21,6 +21,7 @@ _MAX_FILES = 24
 _SCANNED_FOR_FILES = 200_000
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,7}(?![A-Za-z0-9_(]|\.[A-Za-z])")
 _FILE_STEM = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]+$")
+_TAG = re.compile(r"</?[a-z_-]+(?: [^<>\n]*)?>")
 _WORD = re.compile(r"(\w+)(['’]s)?")
 _VAGUE = frozenset(terms("happened work talk discuss say ask anything everything"))
 _VAGUE_CHINESE = re.compile("我们|什么|哪些|发生|讨论|[我都做干聊说了的啥些]")
@@ -40,6 +41,7 @@ class Part(NamedTuple):
 
     vector: Array
     tokens: Array
+    by_chance: float  # its cosine with any text at all
 
 
 class Query:
@@ -103,14 +105,15 @@ class Query:
     def parts(self, encoder: Encoder) -> list[Part]:
         if encoder.name not in self._parts:
             self._parts[encoder.name] = [
-                Part(embed(encoder, [text])[0], embed_tokens(encoder, text)) for text in self.texts
+                Part(vector, embed_tokens(encoder, text), chance_cosine(encoder, vector))
+                for text, vector in zip(self.texts, embed(encoder, self.texts), strict=True)
             ]
         return self._parts[encoder.name]
 
 
 def _ends(text: str) -> list[str]:
     """The first and the last line, so that a request is not blended with the paste beside it."""
-    opening, closing = text[:_END], text[-_END:]
+    opening, closing = (_TAG.sub("", end).strip() or end for end in (text[:_END], text[-_END:]))
     first, last = opening.partition("\n")[0], closing.rpartition("\n")[2]
     return [first if len(terms(first)) > 1 else opening, last if len(terms(last)) > 1 else closing]
 

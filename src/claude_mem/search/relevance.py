@@ -17,8 +17,8 @@ from claude_mem.search.terms import terms
 
 _FILLER = frozenset(
     terms(
-        "ok okay k yes yeah yep y no nope n sure fine good great nice cool perfect right thanks thank thx please pls go "
-        "ahead continue proceed next try retry keep going done looks sounds lgtm hi hello hey wait stop hmm now much"
+        "ok okay k yes yeah yep y no nope n sure fine good great nice cool perfect right thanks thank thx please pls "
+        "go ahead continue proceed next try retry keep going done looks sounds lgtm hi hello hey wait stop hmm now much"
     )
 )
 _CHINESE_FILLER = re.compile(
@@ -56,7 +56,7 @@ def of_memories(evidence: Evidence, allowed: Array, limit: int) -> Candidates:
         "weak match": np.maximum(weak - match, 0),
         "file": own["file"],
         "asks for work": ones * work,
-        "on topic": ones * evidence.usual_cosine,
+        "on topic": ones * evidence.on_topic,
         "crowd": ones * crowd,
     }
     return Candidates(positions, found, related)
@@ -73,6 +73,6 @@ def pointers(evidence: Evidence, allowed: Array, limit: int) -> list[Scored]:
     # "Run the tests" is in every conversation, and none of them is worth a pointer.
     specific = min(1.0, float(matched.rarities @ ~evidence.query.loose) / (_SPECIFIC * np.log(matched.count + 10)))
     positions = best_of(matched.scores(matched.shares[0]), allowed, _POINTER_SHORTLIST)
-    covered = (matched.table(positions) > 0) @ matched.shares[0]
+    covered = (matched.table(positions) > 0) @ matched.shares[0] / len(evidence.query.texts)
     found = {"meaning": evidence.meaning(positions, covered).excess * specific, "rare words": covered * specific}
     return ranking.best(evidence.shelf, Candidates(positions, found, covered > 0), weights.POINTER, limit)

@@ -66,7 +66,9 @@ def of_notes(evidence: Evidence, allowed: Array, limit: int) -> Candidates:
 def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[str, float]) -> Candidates:
     """For turns, which mean little without the conversation around them."""
     query, shelf, matched, threads = evidence.query, evidence.shelf, evidence.lexical, evidence.shelf.threads
-    positions = _promising_turns(evidence, allowed, limit)
+    # Where Claude uses tools, "how did I fix it" asks what Claude did.
+    about_self = query.about_self and not shelf.flagged(entries.TRACE).any()
+    positions = _promising_turns(evidence, allowed, limit, about_self)
     around = threads.around(positions)
     # Row 0 of every array below stands for a missing neighbour.
     looked_at = distinct(around, np.array([-1]))
@@ -79,7 +81,6 @@ def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[st
     best_words, best_meaning = max(words.max(), 0.1), max(excess.max(), 0.1)
     conversations = threads.conversation[positions]
     conversation_words = _conversation_words(evidence, conversations)
-    about_self = query.about_self
 
     def has(flag: int, rows: Array = own) -> Array:
         found: Array = flags[rows] & flag != 0
@@ -102,7 +103,7 @@ def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[st
         "opens": before == 0,
         "asks": has(entries.ASKS),
         "first person": has(entries.PERSONAL),
-        "reply": has(entries.REPLY | entries.TRACE) & about_self,
+        "reply": has(entries.REPLY) & about_self,
         "speaker": _speaker(evidence, shelf.entries["speaker"][positions]),
         "says when": has(entries.DATED) & query.asks_when,
         "says amount": has(entries.NUMERIC) & query.asks_amount,
@@ -114,10 +115,10 @@ def of_turns(evidence: Evidence, allowed: Array, limit: int, weights: Mapping[st
     return Candidates(positions, signals, related)
 
 
-def _promising_turns(evidence: Evidence, allowed: Array, limit: int) -> Array:
+def _promising_turns(evidence: Evidence, allowed: Array, limit: int, about_self: bool) -> Array:
     query, shelf = evidence.query, evidence.shelf
     rough = evidence.rough(0.7)
-    if query.about_self:
+    if about_self:
         rough -= shelf.flagged(entries.REPLY) * np.float32(0.15)
     if query.speakers:
         rough += _speaker(evidence, shelf.entries["speaker"]) * np.float32(0.15)

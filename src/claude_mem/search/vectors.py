@@ -119,7 +119,8 @@ class Space:
 
     def _fetch(self, column: str, positions: Array, size: int) -> tuple[Array, Array, Array]:
         """Indexes of the `positions` that have a value, the values cut into rows of `size`, and the rows in each."""
-        query = f"SELECT key, {column} FROM json_each(?) CROSS JOIN vectors ON vectors.id = value + ? WHERE length({column})"
+        source = "json_each(?) CROSS JOIN vectors ON vectors.id = value + ?"
+        query = f"SELECT key, {column} FROM {source} WHERE length({column})"
         rows = self._file.all(query, [json.dumps(positions.tolist()), self._key(0)])
         owners, blobs = zip(*rows, strict=True) if rows else ((), ())
         return (

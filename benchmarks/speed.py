@@ -1,0 +1,167 @@
+"""Speed and size of search, beside MemPalace and mem0 when `--peers` is given."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+from benchmarks import datasets, peers
+from benchmarks.corpus import Writer, fill
+from benchmarks.importing import unpack
+from benchmarks.interfaces import COMMAND, Chat, Server, timed
+from claude_mem import Memory
+from claude_mem.capture import intake
+
+OURS = "claude-mem"
+TEXTS = 5_000
+LARGE_TARGETS = {100_000: 15, 1_000_000: 150}
+PARTS = ("texts", "large", "transcripts", "servers")
+
+
+def line(name: str, figure: float, unit: str, target: str, met: bool | None, beside: str = "") -> None:
+    verdict = "" if met is None else "met" if met else "NOT MET"
+    print(f"{name:38}{figure:8.1f} {unit:8} target {target:22} {verdict:8} {beside}", flush=True)
+
+
+def real_texts(data: Path) -> tuple[list[str], list[str]]:
+    """LoCoMo's turns, made up to the number with LongMemEval's shorter prompts, and 100 of LoCoMo's questions."""
+    locomo = datasets.load(data, "locomo")
+    stores = locomo + datasets.load(data, "longmemeval")[:30]
+    said = [message for store in stores for session in store["sessions"] for message in session["messages"]]
+    texts = dict.fromkeys(each["content"] for each in said if each["role"] == "user" and len(each["content"]) < 300)
+    return list(texts)[:TEXTS], [question["text"] for store in locomo for question in store["questions"][:20]]
+
+
+def side_by_side(data: Path, folder: Path, peer_folder: Path | None) -> None:
+    texts, queries = real_texts(data)
+    results = {}
+    for name in (OURS, *(peers.NAMES if peer_folder else ())):
+        (store := folder / name).mkdir()
+        if peer_folder and name != OURS:
+            python, env = peers.python_of(peer_folder, name), peers.environment(peer_folder)
+        else:
+            python, env = Path(sys.executable), {**os.environ, "CLAUDE_MEM_STORAGE_DIR": str(store / "store")}
+        result = peers.run_worker(python, env, name, store, texts, queries)
+        cold = {
+            OURS: [COMMAND, "search"],
+            "mempalace": [python.with_name("mempalace"), "--palace", store, "search"],
+            "mem0": [python, "-P", peers.WORKER, name, store],
+        }[name]
+        seconds = []
+        for query in queries[:7]:
+            started = time.perf_counter()
+            subprocess.run([*cold, query], cwd=store, env=env, capture_output=True, check=True)
+            seconds.append(time.perf_counter() - started)
+        results[name] = median(result["seconds"]) * 1000, median(seconds) * 1000, result["ingest_rate"]
+    rows = ((f"Warm search, {len(texts):,} texts", "ms", 8), ("Cold search", "ms", 2.5), ("Ingest", "/CPU s", 5))
+    for column, (name, unit, factor) in enumerate(rows):
+        ours, others = results[OURS][column], {peer: each[column] for peer, each in results.items() if peer != OURS}
+        lead = min((figure / ours if unit == "ms" else ours / figure for figure in others.values()), default=None)
+        beside = ", ".join(f"{peer} {figure:.1f}" for peer, figure in others.items())
+        line(
+            name,
+            ours,
+            unit,
+            f"{factor} times the best peer",
+            lead and lead >= factor,
+            f"{lead:.1f} times; {beside}" if lead else "",
+        )
+
+
+def large_store(folder: Path, turns: int) -> None:
+    folder.mkdir(exist_ok=True)
+    with Memory(folder, folder / "store") as memory:
+        if not memory.status()["turns"]:
+            fill(memory, turn_count=turns)
+        queries = Writer(1).sentences("query", 103)
+        memory.search(queries.pop())
+        middle, slow = timed(lambda: memory.search(queries.pop()), 100)
+    env = {**os.environ, "CLAUDE_MEM_STORAGE_DIR": str(folder / "store")}
+    cold = timed(
+        lambda: subprocess.run([COMMAND, "search", queries[0]], cwd=folder, env=env, capture_output=True, check=True), 5
+    )
+    target = LARGE_TARGETS[turns]
+    beside = f"95th percentile {slow:.1f}, cold {cold[0]:.0f}; random vectors"
+    line(f"Warm search, {turns:,} turns", middle, "ms", f"{target} ms", middle <= target, beside)
+
+
+def transcripts(data: Path, folder: Path) -> None:
+    megabytes = unpack(data, folder)
+    codex = {path.stem for path in data.glob("transcripts/codex/*")}
+    with Memory(folder, folder / "store") as memory:
+        index = memory.vault.index
+        started = time.process_time()
+        for path in folder.glob("*.jsonl"):
+            intake.read_transcript(memory.vault, path, "codex" if path.name in codex else "claude-code")
+        read = time.process_time() - started
+        index.refresh(embed=False)
+        seconds = time.process_time() - started
+    beside = f"{megabytes:.0f} MB: {read:.2f} s to read, {seconds - read:.2f} s to index"
+    line("Transcripts searchable by words", megabytes / seconds, "MB/s", "30 MB/s", megabytes / seconds >= 30, beside)
+
+
+def megabytes_of(server: Server, field: str) -> float:
+    totals = Path(f"/proc/{server.process.pid}/smaps_rollup").read_text(encoding="ascii")
+    return int(re.findall(rf"^{field}: +(\d+)", totals, re.MULTILINE)[0]) * 1024 / 1e6
+
+
+def servers(folder: Path) -> None:
+    """On a store of 1,000 memories and 50,000 turns. Linux only, as the sizes come from /proc."""
+    writer, env = Writer(2), {"CLAUDE_MEM_STORAGE_DIR": str(folder / "store")}
+    folder.mkdir()
+    with Memory(folder, folder / "store") as memory:
+        fill(memory, memory_count=1_000, turn_count=50_000)
+
+    def work(server: Server, kind: str) -> None:
+        chat = Chat(folder)
+        for _ in range(10):
+            server.prompt(chat, prompt := writer.sentence(kind))
+            chat.write(prompt, writer.sentence("assistant"))
+            server.call("hook", **chat.payload("Stop"))
+            server.call("search", query=writer.sentence(kind))
+        server.call("remember", text=writer.sentence("memory" if kind == "user" else kind))
+        time.sleep(1.5)
+
+    with ExitStack() as stack:
+        running = [stack.enter_context(Server(folder, env=env)) for _ in range(10)]
+        for kind, language, target in (("user", "English", 170), ("chinese", "with Chinese", 250)):
+            for server in running:
+                work(server, kind)
+            size = max(megabytes_of(server, "Rss") for server in running)
+            line(f"One server, {language}", size, "MB", f"{target} MB resident", size <= target, "the largest of ten")
+            size = sum(megabytes_of(server, "Pss") for server in running)
+            line(f"Ten servers, {language}", size, "MB", "800 MB proportional", size <= 800)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    datasets.add_data_option(parser)
+    peers.add_option(parser)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--million", action="store_true", help="also search 1,000,000 turns")
+    parser.add_argument("--keep", type=Path, help="a folder in which the large stores are kept for the next run")
+    options = parser.parse_args()
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        os.environ.update(HOME=scratch, USERPROFILE=scratch)
+        if "texts" in options.parts:
+            side_by_side(options.data, folder, options.peers)
+        for turns in list(LARGE_TARGETS)[: 1 + options.million] if "large" in options.parts else ():
+            large_store((options.keep or folder).absolute() / f"turns-{turns}", turns)
+        if "transcripts" in options.parts:
+            transcripts(options.data, folder / "transcripts")
+        if "servers" in options.parts:
+            servers(folder / "servers")
+
+
+if __name__ == "__main__":
+    main()
