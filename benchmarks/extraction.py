@@ -15,6 +15,8 @@ from claude_mem.files import read_text
 from claude_mem.search.encoders import Encoders
 from claude_mem.settings import Settings
 
+HELD_OUT = Path(__file__).parents[1] / "training" / "detector" / "held_out"
+
 
 def read_rows(path: Path) -> list[dict]:
     return [json.loads(line) for line in read_text(path).split("\n") if line.strip()]
@@ -44,6 +46,16 @@ def show(what: str, counts: Counter[str], statuses: tuple[str, ...], bound: str,
 
 def tally(rows: list[dict], key: str, label: object) -> Counter[str]:
     return Counter(outcomes([row["text"] for row in rows if row[key] == label]))
+
+
+def held_out(label: str) -> Counter[str]:
+    lines = read_text(HELD_OUT / f"{label}.txt").splitlines()
+    return Counter(outcomes([line.replace("\\n", "\n") for line in lines if not line.startswith("# ")]))
+
+
+def show_found(what: str, counts: Counter[str]) -> None:
+    found = counts["active"] + counts["candidate"]
+    print(f"  {what:34}{found / counts.total():.2%} ({found} of {counts.total()}), {counts['active']} active")
 
 
 def show_speed(prompts: list[str]) -> None:
@@ -76,11 +88,15 @@ def main() -> None:
     show("no: active", unwanted, ("active",), "at most", 0.005)
     show("no: candidate", unwanted, ("candidate",), "at most", 0.12)
     show("keep: active or candidate", wanted, ("active", "candidate"), "at least", 0.7)
+    show_found("maybe: active or candidate", tally(prompts, "label", "maybe"))
     print("statements")
     durable, look_alikes = tally(statements, "keep", True), tally(statements, "keep", False)
     show("durable: active", durable, ("active",), "at least", 0.6)
     show("durable: active or candidate", durable, ("active", "candidate"), "at least", 0.9)
     show("look-alikes: active", look_alikes, ("active",), "at most", 0.05)
+    print("held-out prompts (model-written)")
+    for label in ("keep", "no"):
+        show_found(f"{label}: active or candidate", held_out(label))
     show_speed([row["text"] for row in prompts])
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from claude_mem.curate import detect as detector
 from claude_mem.curate.cues import features
 from claude_mem.curate.detect import detect
-from claude_mem.curate.durability import WEIGHTS
+from claude_mem.curate.durability import WEIGHTS, Judgement
 from claude_mem.search.encoders import Encoders
 from claude_mem.settings import Settings
 
@@ -109,6 +109,23 @@ def test_questions_pastes_tasks_and_make_believe_yield_nothing(encoders, prompt,
 )
 def test_hearsay_and_stopgaps_never_become_active(encoders, prompt):
     assert {confidence for _, confidence in found_in(prompt, encoders)} <= {"likely"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "rule"),
+    [
+        ("The chart renders now. Drop the new package, we don't add dependencies without a review.", "dependencies"),
+        ("why is there a print in there? you keep leaving debug output in commits", "debug output"),
+        ("畫面沒問題了。不要自己改版本號，我們都是發佈時才改", "版本號"),
+    ],
+)
+def test_a_rule_buried_in_task_talk_is_found(encoders, prompt, rule):
+    ((text, _),) = found_in(prompt, encoders)
+    assert rule in text
+
+
+def test_a_text_that_shares_no_word_with_the_examples_is_judged():
+    assert Judgement("ψψψ ωωω").scores.worth_a_look < detector.LIKELY
 
 
 def test_a_request_is_reported_once_beside_other_statements(encoders):

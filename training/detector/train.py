@@ -2,11 +2,12 @@
 
     python training/detector/train.py [--mistakes]
 
-It prints cross-validated rates at a range of thresholds, as a guide to those in curate/detect.py.
+It prints cross-validated rates at a range of thresholds, before the scaling by familiarity. They flatter the model:
+judge a change by benchmarks/extraction.py, which scores whole prompts, those in held_out/ among them.
 """
 
 import argparse
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,8 @@ from claude_mem.settings import Settings
 EXAMPLES = Path(__file__).with_name("examples")
 # What each label should score as "durable" and as "worth a look". Doubtful examples lie among passing ones, which
 # pull them down, so they aim higher.
-TARGETS = {"passing": (0, 0), "doubtful": (0.3, 1.5), "durable": (1, 1)}
-RIDGE = 0.4
+TARGETS = {"passing": (0, 0), "doubtful": (0.3, 1.15), "durable": (1, 1)}
+RIDGE = 0.2
 DIMENSIONS = 160
 FOLDS = 5
 
@@ -41,16 +42,14 @@ def read_examples():
 def surfaces(texts):
     """The cosines between the examples' surfaces, and the arrays from which they are computed for a new text."""
     found = [features(text) for text in texts]
-    counts = Counter(name for own in found for name in own)
-    holders = {name: [] for name in sorted(counts) if counts[name] > 1}
+    holders = defaultdict(list)
     for example, own in enumerate(found):
-        for name in own.keys() & holders.keys():
+        for name in own:
             holders[name].append(example)
     overlap = np.zeros((len(texts), len(texts)))
     for name, held in holders.items():
         overlap[np.ix_(held, held)] += found[held[0]][name] ** 2
-    norms = np.array([np.linalg.norm(list(own.values())) for own in found])
-    np.fill_diagonal(overlap, norms**2)
+    norms = np.sqrt(overlap.diagonal())
     return overlap / np.outer(norms, norms), {
         "features": np.frombuffer("\n".join(holders).encode("utf-8"), np.uint8),
         "holders": np.concatenate(list(holders.values())).astype(np.uint16),

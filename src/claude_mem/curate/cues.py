@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from itertools import chain, combinations, pairwise
+from itertools import pairwise
 
 from claude_mem.curate.classify import ENVIRONMENT, IDENTITY, PEOPLE, STANDING, TO_DO, cue, plain
 from claude_mem.curate.sentences import mask_quotes
@@ -144,26 +144,19 @@ _TOKEN = re.compile(r"[a-z]+(?:['-][a-z]+)*(?![\w/]|\.\w)|[\w./~:@-]*\w|[^\x00-\
 _CODE = re.compile(
     r"\b[a-z]{2,}[A-Z][a-z]+|[a-z][A-Z][a-z]+[A-Z]|\w\(|\.\w{1,4}:\d|\blines? \d|#\d| -> |[{}=\[]|\$ ", re.ASCII
 )
-_LENGTH_STEPS = (3, 5, 8, 14, 22, 34)
 
 
 def features(sentence: str) -> dict[str, float]:
-    """Weighted words (or Chinese characters) with their pairs and triples, and cues ("=name") with their pairs."""
+    """Weighted words (or Chinese characters) with their pairs ("one two"), and cues ("=name")."""
     words = mask_quotes(plain(sentence)).rstrip(".。")
     tokens = ["^", *map(_shape, _TOKEN.findall(re.sub("¤+", "¤", words))), "$"]
     cues = [f"={name}" for name, pattern in CUES.items() if pattern.search(words)]
     if _CODE.search(sentence):
         cues.append("=code")
-    length = (len(tokens) - 2) * (1 if words.isascii() else 0.6)
-    runs = chain(
-        tokens[1:-1], map(" ".join, pairwise(tokens)), map(" ".join, zip(tokens, tokens[1:], tokens[2:], strict=False))
-    )
-    pairs = chain(map("".join, combinations(cues, 2)), (f"{name}^{tokens[1]}" for name in cues))
     return {
-        **dict.fromkeys(runs, 0.4),
-        **dict.fromkeys(pairs, 0.2),
+        **dict.fromkeys(tokens[:-1], 0.4),  # with "^", so that every text shares a feature with the examples
+        **dict.fromkeys(map(" ".join, pairwise(tokens)), 0.3),
         **dict.fromkeys(cues, 1.0),
-        f"=length{sum(length >= step for step in _LENGTH_STEPS)}": 0.6,
     }
 
 

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Finding", "detect"]
 
-CLEAR = 0.56
-LIKELY = 0.53
-LIKELY_IN_CHINESE = 0.37  # in a short prompt: held-out Chinese statements score lower than English ones
+CLEAR = 0.58
+LIKELY = 0.51
+LIKELY_IN_CHINESE = 0.35  # in a short prompt: with fewer examples, new Chinese statements score lower
 STEP = 0.1  # what one piece of evidence outside the model adds to a threshold
 REACH = 0.25  # how far meaning usually moves a score at most
 
@@ -39,16 +39,12 @@ def _cues(names: str) -> frozenset[str]:
 
 
 _LASTING = _cues("standing henceforth rule ban taste habit uses decided updated identity people project")
-_NOT_MEANT = _cues("unsure hearsay feeling")
+_NOT_MEANT = _cues("unsure hearsay feeling passing")
 _DOUBTS = _cues("passing todo wish trouble pointing code order screen")
-_WORK_IN_HAND = _cues("trouble code order passing")
-_DIRECTIONS = _cues("dont should contrast")
+_DIRECTING = _LASTING | _cues("dont should contrast")
 
 _CLAUSE_BREAK = re.compile(
-    r"[,;:]? (?:but|because|since|so that|so) |, and |[;:] | [-–—] "
-    r"|, (?=(?:we|i|you|please|don'?t|do not|never|always|use|keep|make sure|let'?s) )"
-    r"|[；，]",
-    re.IGNORECASE,
+    r"[,;:]? (?:but|because|since|so that|so) |[,;:] (?:and )?| [-–—] | \(|[；，]", re.IGNORECASE
 )
 _RULE_FOLLOWS = re.compile(
     r"(?:[,;] (?:and |but )?| (?:and|but) |[，；](?:但是?|不过|另外|还有)?)(?=from now on|going forward"
@@ -103,7 +99,7 @@ def _findings(words: str, encoders: Encoders | None) -> list[Finding]:
     for statement in statements:
         if statement.asserted and _is_clear(statement.judgements[0], sentence_count):
             clear.append(finding(statement.text, statement.quote, "clear"))
-        elif (margin := max(_likely_margin(part, sentence_count) for part in statement.judgements)) >= 0:
+        elif (margin := max(_likely_margins(statement, sentence_count))) >= 0:
             likely.append((margin, statement.text, statement.quote))
     guesses = [finding(text, quote, "likely") for _, text, quote in sorted(likely, reverse=True)[:MOST_LIKELY]]
     return [*(_weighed(request, words) for request in requested), *filter(None, clear + guesses)]
@@ -158,7 +154,7 @@ def _add_meaning(statements: list[_Statement], encoders: Encoders, sentence_coun
     reach = REACH if sentence_count <= SHORT_PROMPT else REACH - STEP
     hopeful: list[tuple[float, Judgement]] = []
     for statement in statements:
-        whole, *clauses = ((_likely_margin(judged, sentence_count), judged) for judged in statement.judgements)
+        whole, *clauses = zip(_likely_margins(statement, sentence_count), statement.judgements, strict=True)
         hopeful.append(whole)
         if whole[0] < REACH:
             hopeful += sorted(
@@ -183,12 +179,12 @@ def _is_clear(judged: Judgement, sentence_count: int) -> bool:
     return judged.scores.durable >= CLEAR + steps * STEP
 
 
-def _likely_margin(judged: Judgement, sentence_count: int) -> float:
-    """How far the score is above what a candidate needs. Each sentence is another chance of a false alarm."""
-    steps = log2(sentence_count) / 4 + (not judged.scores.by_meaning) / 2
-    if (cues := judged.features.keys()).isdisjoint(_LASTING | _DIRECTIONS):
-        # Bare facts abound in prompts that report a fault or describe code.
-        steps += 0.6 * (sentence_count > 1) + (not cues.isdisjoint(_WORK_IN_HAND))
-    short_chinese = sentence_count <= 2 * SHORT_PROMPT and CJK.search(judged.text)
-    needed = (LIKELY_IN_CHINESE if short_chinese else LIKELY) + steps * STEP
-    return max(judged.scores.durable + STEP / 2, judged.scores.worth_a_look) - needed
+def _likely_margins(statement: _Statement, sentence_count: int) -> Iterator[float]:
+    """How far each score is above what a candidate needs. Each sentence or clause is another chance to be wrong."""
+    short_chinese = sentence_count <= 2 * SHORT_PROMPT and CJK.search(statement.text)
+    needed = LIKELY_IN_CHINESE if short_chinese else LIKELY
+    for position, judged in enumerate(statement.judgements):
+        fragment = position > 0 or not statement.asserted
+        bare_fact = _DIRECTING.isdisjoint(judged.features)  # these abound in reports of faults
+        score = max(judged.scores.durable + STEP / 2, judged.scores.worth_a_look)
+        yield score - needed - STEP * (log2(sentence_count) / 4 + fragment + 0.7 * bare_fact)

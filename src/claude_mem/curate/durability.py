@@ -27,7 +27,8 @@ ENCODER_HEADS = ("english", "multilingual")
 PROBE = "We always run the tests before a release."
 VECTOR_STEP = 1 / 100  # the examples' vectors are stored as whole multiples of this
 _SAME_MODEL = 0.95
-_MEANING_SHARE = 0.4
+_MEANING_SHARE = 0.3
+_FAMILIARITY_SHARE = 0.7
 
 
 class Scores(NamedTuple):
@@ -69,6 +70,14 @@ class _Examples:
         cosines: Floats = overlap / (self._norms * sum(weight * weight for weight in own.values()) ** 0.5)
         return cosines
 
+    def familiarity(self, own: dict[str, float]) -> float:
+        """Above 1 when most of a text's word pairs occur in the examples, and below when most do not.
+
+        Jargon and pasted output share only common words with the examples, and so would score their average.
+        """
+        known = [name in self._rows for name in own if " " in name]
+        return 1 + _FAMILIARITY_SHARE * (sum(known) / len(known) - 0.5)
+
 
 class _Head(NamedTuple):
     examples: NDArray[np.int64]
@@ -101,12 +110,14 @@ class Judgement:
         self.text = text
         self.features = features(text)
         self._surface = _examples().cosines(self.features)
-        durable, worth_a_look = (_examples().weights @ kernel(self._surface)).tolist()
+        self._familiarity = _examples().familiarity(self.features)
+        durable, worth_a_look = (_examples().weights @ kernel(self._surface) * self._familiarity).tolist()
         self.scores = Scores(durable, worth_a_look, by_meaning=False)
 
     def add_meaning(self, encoder: Encoder) -> None:
         """Does nothing with an encoder that no head was trained on."""
         if head := _head_for(encoder):
             meaning = head.vectors @ project(encoder.encode([self.text])[0], head.centre, head.axes)
-            durable, worth_a_look = (head.weights @ kernel(self._surface[head.examples], meaning)).tolist()
+            likeness = kernel(self._surface[head.examples], meaning)
+            durable, worth_a_look = (head.weights @ likeness * self._familiarity).tolist()
             self.scores = Scores(durable, worth_a_look, by_meaning=True)
