@@ -40,6 +40,7 @@ BOUNDS = {
     "strong match": (35, None),
     "weak match": (None, -25),
     "behind the best": (None, -1.5),
+    "far behind": (None, -15),
     "match": (1.5, None),
 }
 

@@ -120,7 +120,7 @@ class Index:
         def live(shelf: Shelf) -> Array:
             return ~shelf.flagged(entries.EXPIRED)
 
-        scored = self.finder.find(Query(text), project, [entries.MEMORIES], live, ranking.rank, limit, _SAVING)
+        scored = self.finder.find(Query(text), project, [entries.MEMORIES], live, ranking.by_likeness, limit, _SAVING)
         # Without a background thread, this is what keeps the backlog within what a prompt works off.
         with suppress(ModelError), self._catalog.unless_busy(_SAVING.lock):
             due = range(_RECALLING.vectors // 2, _SAVING.vectors)

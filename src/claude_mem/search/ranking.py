@@ -25,6 +25,12 @@ def rank(evidence: Evidence, allowed: Array, limit: int) -> list[Scored]:
     return best(evidence.shelf, signals.of_notes(evidence, allowed, limit), weights.NOTES, limit)
 
 
+def by_likeness(evidence: Evidence, allowed: Array, limit: int) -> list[Scored]:
+    """Memories, with no regard to whether they are confirmed."""
+    candidates = signals.of_notes(evidence, allowed, limit)
+    return best(evidence.shelf, candidates, {**weights.NOTES, "unconfirmed": 0.0}, limit)
+
+
 def best(shelf: Shelf, candidates: Candidates, weighing: Mapping[str, float], limit: int) -> list[Scored]:
     """The highest scores among the related candidates, the newest first among equals."""
     names = list(candidates.signals)

@@ -29,7 +29,7 @@ _CROWD = 10  # the rank whose score shows what chance alone reaches in a store o
 _HANDFUL = 30
 _POINTER_SHORTLIST = 16
 _SPECIFIC = 2.5  # a prompt this many times as rare as a word used once is about one particular thing
-_WEAK, _STRONG = 0.15, 0.42
+_WEAK, _STRONG, _FAR = 0.15, 0.42, 0.3
 
 
 def says_something(query: Query) -> bool:
@@ -46,12 +46,13 @@ def of_memories(evidence: Evidence, allowed: Array, limit: int) -> Candidates:
     ranked = np.sort(match)[::-1]
     crowd = max(0.0, ranked[_CROWD - 1]) if len(ranked) >= _CROWD else 0.0
     # A handful of memories cannot show that a prompt is on their topic, so each has to match better.
-    weak = _WEAK + 0.1 * max(0.0, 1 - evidence.lexical.count / _HANDFUL)
+    weak = _WEAK + 0.13 * max(0.0, 1 - evidence.lexical.count / _HANDFUL)
     ones = np.ones(len(positions))
     work = work_likeness(evidence.slots[0].encoder, evidence.query.texts) if evidence.slots else 0.0
     found = {
         "match": match,
         "behind the best": ranked[0] - match,
+        "far behind": np.maximum(ranked[0] - match - _FAR, 0),
         "strong match": np.maximum(match - _STRONG - 0.6 * crowd, 0),
         "weak match": np.maximum(weak - match, 0),
         "file": own["file"],

@@ -109,9 +109,11 @@ class Space:
         if not len(owners) or not len(query_tokens):
             return owners[:0], np.zeros(0, np.float32)
         width = min(query_tokens.shape[1], 64 * _WORDS)
-        bits = np.unpackbits(data.view(np.uint8), axis=1, count=width).astype(np.float32)
-        query = query_tokens[:, :width]
-        cosines = (2 * (bits @ query.T) - query.sum(axis=1)) * np.float32((np.pi / 2 / width) ** 0.5)
+        query = np.ascontiguousarray(query_tokens[:, :width].T)
+        # In one piece, this product would wake the BLAS threads, which then spin for longer than the whole search.
+        bits = np.unpackbits(np.resize(data.view(np.uint8), (len(data) // 4 + 1, 4, 8 * _WORDS)), axis=2, count=width)
+        products = (bits.astype(np.float32) @ query).reshape(-1, len(query_tokens))[: len(data)]
+        cosines = (2 * products - query.sum(axis=0)) * np.float32((np.pi / 2 / width) ** 0.5)
         starts = np.cumsum(counts) - counts
         found_there = np.maximum.reduceat(cosines, starts).mean(axis=1)
         found_here = np.add.reduceat(cosines.max(axis=1), starts) / counts

@@ -28,26 +28,27 @@ TURNS = {
 }
 # Chosen, not fitted: there are too few labelled prompts, and only the ratios of the matches were compared on them.
 NOTES = {
-    "bias": -6.5,
+    "bias": -7.2,
     "words": 3.0,
     "every word": 3.0,
     "characters": 3.6,
     "meaning": 12.0,
     "file": 4.0,
     "date": 2.0,
-    "unconfirmed": -0.5,
-    "expired": -2.0,
+    "unconfirmed": -2.0,
+    "expired": -3.0,
 }
 RECALL = {
-    "bias": 0.14,
+    "bias": 0.19,
     "match": 1.5,
     "behind the best": -1.5,
+    "far behind": -15.0,
     "strong match": 35.0,
     "weak match": -25.0,
     "file": 14.0,
-    "asks for work": 3.31,
-    "on topic": 14.07,
-    "crowd": -8.34,
+    "asks for work": 3.48,
+    "on topic": 14.56,
+    "crowd": -9.23,
 }
 RECALL_BY_WORDS = {"bias": -5.4, "match": 15.0, "file": 9.0}
 POINTER = {"bias": -9.0, "meaning": 10.0, "rare words": 6.0}
