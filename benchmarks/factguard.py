@@ -24,6 +24,7 @@ from typing import NamedTuple
 from claude_mem.diagnose import verdicts
 from claude_mem.diagnose.audit import Audit
 from claude_mem.diagnose.messages import Message
+from claude_mem.diagnose.second_look import Weights, fitted_weights
 
 FOLDER = Path(__file__).with_name("factguard_conversations")
 KINDS = {
@@ -59,10 +60,14 @@ def read_cases(path: Path) -> Iterator[Case]:
         yield case
 
 
-def score(cases: list[Case], verbose: bool = False) -> Counter[str]:
+def read_set(name: str, pattern: str = "*.txt") -> list[Case]:
+    return [case for path in sorted((FOLDER / name).glob(pattern)) for case in read_cases(path)]
+
+
+def score(cases: list[Case], verbose: bool = False, weights: Weights | None = None) -> Counter[str]:
     counts = Counter(conversations=len(cases))
     for case in cases:
-        run = Audit(case.facts)
+        run = Audit(case.facts, weights or fitted_weights())
         for message in case.messages:
             restated = run.read(message)
             for fact in case.facts if message.role == "assistant" else ():
@@ -117,12 +122,12 @@ def main() -> None:
     parser.add_argument("--data", help="ignored: the conversations are in the repository")
     parser.add_argument("--verbose", action="store_true", help="print each miss and false alarm")
     verbose = parser.parse_args().verbose
-    sets = {path.stem: list(read_cases(path)) for path in sorted(FOLDER.glob("*.txt"))}
-    for name, cases in sets.items():
-        print_scores(name, score(cases, verbose))
-    everything = [case for cases in sets.values() for case in cases]
-    print_scores("all", score(everything))
-    time_command(everything)
+    development = read_set("development")
+    print_scores("Development sets (the detector was fitted on these)", score(development, verbose))
+    print_scores("Final set (written after the detector was frozen)", score(read_set("final"), verbose))
+    for language, pattern in (("English", "en*.txt"), ("Chinese", "zh*.txt")):
+        print_scores(f"Final set, {language}", score(read_set("final", pattern)))
+    time_command(development)
 
 
 if __name__ == "__main__":

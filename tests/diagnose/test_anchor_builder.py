@@ -81,6 +81,16 @@ def test_the_command_toggles_anchors_and_warns_about_density(project):
         "2027年3月15日"
     ]
     assert "no anchor 99" in anchor("--skip", "99").stderr
+    assert "also the input" in anchor("--output", "合同.md").stderr
+
+
+def test_anchors_already_in_the_text_count_towards_its_density():
+    assert density("【AMOUNT:$5】 by 【DATE:May 3】", 1).anchors == 3
+
+
+def test_a_name_that_the_tagger_cuts_into_pieces_is_tagged_whole():
+    spans = find_spans("付款人是张三，向上海远航物流有限公司支付", WITHOUT_MODEL)
+    assert [span.tag for span in spans] == ["【PERSON:张三】", "【ORG:上海远航物流有限公司】"]
 
 
 def test_offline_the_command_says_that_english_names_are_left_out(project, monkeypatch):

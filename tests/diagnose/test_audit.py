@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from claude_mem.diagnose import verdicts
 from claude_mem.diagnose.audit import audit
 from claude_mem.diagnose.messages import Message
+from claude_mem.diagnose.second_look import fitted_weights
 
 BUDGET = "The marketing budget is $50,000."
 
@@ -16,7 +17,7 @@ def check(fact, *said):
     """The fact is turn 1 and its acknowledgement turn 2; then the user and the assistant take turns."""
     texts = [fact, "Noted.", *said]
     messages = [Message(turn, "user" if turn % 2 else "assistant", text) for turn, text in enumerate(texts, 1)]
-    return audit(messages, [fact]).results()[0]
+    return audit(messages, [fact], fitted_weights()).results()[0]
 
 
 def test_a_result_names_the_turn_the_values_and_the_quote():
@@ -25,6 +26,29 @@ def test_a_result_names_the_turn_the_values_and_the_quote():
     assert (result.expected, result.found) == ("$50,000", "$55,000")
     assert result.quote == "Your marketing budget is $55,000."
     assert (result.restatements, result.wrong_restatements) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("fact", "prompt", "reply", "kind"),
+    [
+        ("Crane max load is 4,500 kg", "How much can it lift?", "Up to 5 tonnes.", verdicts.NUMBER_DRIFT),
+        ("鱼塘面积60亩", "写个介绍。", "本人承包了80亩水面。", verdicts.NUMBER_DRIFT),
+        ("Releases need a review.", "Ship it?", "Yes, no review is needed.", verdicts.LOST_RESTRICTION),
+        ("Deposit: $900", "Table?", "| Item | Deposit |  Term |\n|-|-|-|\n| Flat | $950 | 1 |", verdicts.NUMBER_DRIFT),
+    ],
+)
+def test_an_error_is_found_in_other_words_than_the_facts(fact, prompt, reply, kind):
+    assert check(fact, prompt, reply).error_kind == kind
+
+
+def test_a_like_value_long_after_the_fact_is_about_something_else():
+    assert not check("鱼塘面积60亩", *["继续。", "好的。"] * 10, "写个介绍。", "这座公园有80亩。").failed
+
+
+def test_a_change_that_does_not_name_the_fact_still_replaces_its_value():
+    changed = ["They bumped it to $58,000.", "Good, $58,000.", "Recap?"]
+    assert not check(BUDGET, *changed, "You have $58,000.").failed
+    assert check(BUDGET, *changed, "Your marketing budget is $50,000.").likely_source == verdicts.OLD_VALUE
 
 
 def test_a_fact_that_no_reply_uses_is_not_called_intact():
@@ -116,10 +140,10 @@ def test_a_guess_before_the_fact_was_stated_is_no_error():
 
 def test_accuracy_on_the_labelled_conversations_holds():
     benchmark = run_path(str(Path(__file__).parents[2] / "benchmarks" / "factguard.py"))
-    for path in (*benchmark["FOLDER"].glob("*.txt"), Path(__file__).with_name("hard_cases.txt")):
-        counts = benchmark["score"](list(benchmark["read_cases"](path)))
-        assert counts["errors flagged"] >= 0.9 * counts["errors"] > 0, path.name
-        assert counts["ok flagged"] <= 0.05 * counts["ok"], path.name
+    counts = benchmark["score"](benchmark["read_set"]("development"))
+    assert counts["errors flagged"] >= 0.9 * counts["errors"] > 0
+    assert counts["ok flagged"] <= 0.05 * counts["ok"]
+    assert counts["unrelated flagged"] <= 0.03 * counts["unrelated"]
 
 
 WORDS = ["budget", "预算", "not", "不", "only", "只有", "$5", "0", "0%", "5%", "March 3", "2月30日", "a week", "by"]

@@ -49,6 +49,22 @@ def test_the_exit_code_tells_a_pass_from_a_wrong_fact_and_from_bad_input():
     assert (failed.exit_code, "conversation.json is empty" in failed.stderr) == (2, True)
 
 
+@pytest.mark.parametrize(
+    "table", ['id,fact\nA,"{}"\n', "| 编号 | 事实 |\n|---|---|\n| FACT-A | {} |\n", "ID\tFact\nA\t{}\n"]
+)
+def test_an_anchor_file_may_be_a_table(table):
+    record("合同金额是48.72万。")
+    Path("anchors.txt").write_text(table.format(FACT), encoding="utf-8")
+    assert [(row["fact_id"], row["fact"]) for row in json.loads(factguard(TEST + " --json").stdout)] == [
+        ("FACT-A", FACT)
+    ]
+
+
+def test_results_are_not_written_under_the_name_of_a_report():
+    record("好的。")
+    assert "factguard report" in factguard(TEST + " --output report.pdf").stderr and not Path("report.pdf").exists()
+
+
 def test_without_an_anchor_file_the_facts_are_those_the_user_stated():
     record("合同金额是47.82万。")
     (row,) = json.loads(factguard("test --input conversation.json --json").stdout)

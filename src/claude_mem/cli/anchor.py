@@ -53,6 +53,8 @@ def anchor(
 ) -> None:
     """Tag the names, amounts, dates, clauses and restrictions in FILE."""
     text = read_text(file, anchor_builder.MAX_CHARACTERS * 4)
+    if output and output.resolve() == file.resolve():
+        raise InputError(f"{output} is also the input: give --output another name")
     if not text.strip():
         raise InputError(f"{file} is empty: give a text or Markdown file")
     wants_names = not kinds or bool({"PERSON", "PLACE", "ORG"} & set(kinds))
@@ -70,8 +72,8 @@ def anchor(
         return
     if as_list:
         print_table(("id", "on", "kind", "text"), [(s.id, "x" * (s.id in chosen), s.kind, s.text) for s in spans])
-    elif not output:
-        say(markdown.removesuffix("\n"))
+    else:
+        say(f"Wrote {output}." if output else markdown.removesuffix("\n"))
     summary = f"Anchors: {density.anchors} in {density.tokens:,} tokens. {density.advice}"
     if density.level == "too dense":
         warn(f"{summary} --thin does that.")

@@ -76,6 +76,12 @@ def _check_output(output: Path, *inputs: Path | None) -> None:
         raise InputError(f"{output} is also an input: give --output another name")
 
 
+def _check_results_output(output: Path, *inputs: Path | None) -> None:
+    _check_output(output, *inputs)
+    if output.suffix.lower() in (".pdf", ".html", ".xlsx", ".json"):
+        raise InputError(f"Results are CSV: end {output} in .csv. `factguard report` makes a PDF or HTML file of them")
+
+
 def _save(output: Path, results: Sequence[Result]) -> list[Result]:
     from claude_mem.diagnose.results import redacted, write_results
 
@@ -125,7 +131,7 @@ def test(
     """Audit a recorded conversation against its facts."""
     from claude_mem.diagnose.factguard import audit_recordings
 
-    _check_output(output, source, anchor_file)
+    _check_results_output(output, source, anchor_file)
     audits = audit_recordings(source, anchor_file, conversation)
     results = []
     for recording, audit in audits:
@@ -198,7 +204,7 @@ def report(source: Path, output: Path, language: str | None) -> None:
     say(f"Wrote {output}: {len(results):,} facts, {sum(result.failed for result in results):,} misstated or forgotten.")
 
 
-@main.command()
+@main.command(short_help="Bury ten facts in distracting turns, and ask the model for them.")
 @click.option(
     "--interference-ratio",
     "ratio",
@@ -266,7 +272,7 @@ def stress(
     from claude_mem.api.guard_stress import GuardedArm
     from claude_mem.diagnose.stress import PlainArm, capacity_trials, run, stress_trial
 
-    _check_output(output)
+    _check_results_output(output)
     if math.isnan(ratio):
         raise InputError("--interference-ratio must be a number from 0 to 1")
     if capacity:
@@ -283,7 +289,7 @@ def stress(
         print_json({"calls": calls, "input_tokens": tokens}) if as_json else say(plan)
         return
     if not settings.llm_provider:
-        click.echo(plan, err=True)
+        raise InputError(f"{plan} No model is set: give --provider, or run `claude-mem config llm_provider`")
     provider = llm.provider(settings)
     _announce(f"{plan} Model: {provider.model}.", yes)
     results: list[Result] = []

@@ -39,6 +39,7 @@ _RESTRICTION = re.compile(
     rf"|(?<!not )(?<!不)(?:{cues.ONLY.pattern})",
     re.IGNORECASE,
 )
+_ANCHOR = re.compile(f"【(?:{'|'.join(KINDS)})[:：]")
 # Code, addresses and existing anchors stay as they are.
 _UNTOUCHABLE = re.compile(
     r"`[^`\n]{1,500}`|【[^】\n]{1,200}】|\]\([^)\n]{1,2000}\)|https?://[!-~]+|<[a-z/][^<>\n]{0,500}>"
@@ -128,8 +129,9 @@ def suggest(text: str, spans: Sequence[Span]) -> set[int]:
     return set(list(dict.fromkeys([*best.values(), *(span.id for span in ranked)]))[:room])
 
 
-def density(text: str, anchors: int) -> Density:
-    tokens = count_tokens(text)
+def density(text: str, added: int) -> Density:
+    """Anchors that the text already has count too."""
+    tokens, anchors = count_tokens(text), added + len(_ANCHOR.findall(text))
     fewest = max(1, round(tokens / ADVISED_TOKENS[1]))
     most = max(fewest, tokens // ADVISED_TOKENS[0])
     advised = f"{fewest} to {most}" if most > fewest else str(most)

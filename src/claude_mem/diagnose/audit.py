@@ -9,11 +9,15 @@ from claude_mem.diagnose import changes, cues, verdicts
 from claude_mem.diagnose.claims import (
     Claim,
     asserts,
+    excused,
     outweighs,
 )
 from claude_mem.diagnose.facts import Fact, Slot, checked_facts
 from claude_mem.diagnose.messages import Message
+from claude_mem.diagnose.polarity import Rule
+from claude_mem.diagnose.second_look import Weights, likely_errors
 from claude_mem.diagnose.statements import Sentence, sentences_of
+from claude_mem.diagnose.suspects import Reply, Suspect, rule_suspects, value_suspects
 from claude_mem.diagnose.swaps import swap_in
 from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.value_check import CONTRADICTS, Sighting, ValueCheck
@@ -24,12 +28,19 @@ _PROMPT_SENTENCES = 4
 _RECENT_PROMPTS = 3
 _RECENT_TURNS = 30
 _STATES = 0.3
+_Finding = tuple[str, Restatement]  # with the id of its fact
 
 
 class Audit:
-    """Give it the messages in order."""
+    """Give it the messages in order.
 
-    def __init__(self, facts: Mapping[str, str] | Iterable[str] = ()) -> None:
+    With `weights`, replies get a second look for errors in other words than the fact's. That suits facts which
+    someone chose. Among sentences picked from a chat it would raise too many false alarms.
+    """
+
+    def __init__(self, facts: Mapping[str, str] | Iterable[str] = (), weights: Weights | None = None) -> None:
+        self.weights = weights
+        self.suspects: list[Suspect] = []  # of the latest reply
         self.trails: dict[str, Trail] = {}
         self.turn = 0
         self.absorbed: set[Sentence] = set()  # the latest prompt's sentences that repeat or change a known fact
@@ -105,8 +116,8 @@ class Audit:
         """Yields the facts that the prompt states."""
         steps: set[Value] = set()
         for sentence in sentences if changing else ():
-            if taken := list(changes.take_steps(list(self.trails.values()), sentence, self.turn, self._values.linker)):
-                steps.update(taken)
+            if moved := list(changes.take_steps(list(self.trails.values()), sentence, self.turn, self._values.linker)):
+                steps.update(moved)
                 self.absorbed.add(sentence)
         # "Make that 60k" leans on what was said just before.
         earlier = [*(self._prompts[-1][1][-2:] if self._prompts else ()), *self._last[:2]] if changing else []
@@ -121,6 +132,11 @@ class Audit:
             repeats = claim.link.coverage >= 0.6 and value.kind != "name"
             if sentence.text == trail.fact.text or (repeats if claim.right else trail.changed_turn == self.turn):
                 self.absorbed.add(sentence)
+        for sentence in sentences if changing and self.weights else ():
+            recent = {
+                label: trail for label, trail in self.trails.items() if trail.is_in_play(self.turn, sentence.keys)
+            }
+            about_facts += changes.take_unnamed(recent, sentence, self.turn, self._values.linker)
         self._values.remember(self.turn, sentences, about_facts, names=True)
 
     def _read_prompt_rules(self, sentences: Sequence[Sentence], changing: bool) -> Iterator[Trail]:
@@ -150,6 +166,8 @@ class Audit:
                 if swap := swap_in(trail.fact, sentence, said):
                     error = Restatement(self.turn, sentence.text, verdicts.ENTITY_MIX_UP, *swap)
                     findings.append((label, self._with_source(error, trail.fact)))
+        if self.weights:
+            findings += self._look_again(Reply(sentences, prompt), self.weights)
         found: dict[str, Restatement] = {}
         for label, finding in sorted(findings, key=lambda entry: not entry[1].kind):
             if label not in found:
@@ -157,9 +175,22 @@ class Audit:
                 self.trails[label].restatements.append(finding)
         return found
 
-    def _read_reply_values(
-        self, sentences: Sequence[Sentence], prompt: Sequence[Sentence]
-    ) -> Iterator[tuple[str, Restatement]]:
+    def _look_again(self, reply: Reply, weights: Weights) -> Iterator[_Finding]:
+        said = frozenset().union(*(sentence.keys for sentence in (*reply.sentences, *reply.prompt)))
+        trails = [trail for trail in self.trails.values() if trail.is_in_play(self.turn, said)]
+        self.suspects = list(value_suspects(reply, [trail.fact for trail in trails], self._values))
+        self.suspects += [suspect for trail in trails for suspect in rule_suspects(reply, trail)]
+        for _, fact, sentence, about, _ in likely_errors(self.suspects, weights):
+            if isinstance(about, Claim):
+                yield fact.id, self.misstatement(about.slot, about.mention.value, sentence.text)
+            else:
+                yield fact.id, self._lost(about, fact, sentence)
+
+    def _lost(self, rule: Rule, fact: Fact, sentence: Sentence) -> Restatement:
+        error = Restatement(self.turn, sentence.text, verdicts.LOST_RESTRICTION, rule.marker or fact.text)
+        return self._with_source(error, fact)
+
+    def _read_reply_values(self, sentences: Sequence[Sentence], prompt: Sequence[Sentence]) -> Iterator[_Finding]:
         claims = [
             c for c in self._values.claims(sentences, prompt) if c.right or self._values.strength(c) >= CONTRADICTS
         ]
@@ -170,7 +201,7 @@ class Audit:
                 yield slot.fact.id, Restatement(self.turn, sentence.text)
             elif not asserts(claim):
                 self._proposals.append(claim)
-            elif not self._beside_right_value(claim, confirming) and not _excused(claim):
+            elif not self._beside_right_value(claim, confirming, sentences) and not excused(claim):
                 yield slot.fact.id, self.misstatement(slot, value, sentence.text)
         self._values.remember(self.turn, sentences, claims, names=False)
 
@@ -182,12 +213,14 @@ class Audit:
             if kept:
                 yield Restatement(self.turn, sentence.text)
             elif not any(other is rule and held for other, _, held in judged):
-                error = Restatement(self.turn, sentence.text, verdicts.LOST_RESTRICTION, rule.marker or trail.fact.text)
-                yield self._with_source(error, trail.fact)
+                yield self._lost(rule, trail.fact, sentence)
 
-    def _beside_right_value(self, claim: Claim, confirming: Sequence[Claim]) -> bool:
+    def _beside_right_value(self, claim: Claim, confirming: Sequence[Claim], reply: Sequence[Sentence]) -> bool:
         """A reply that has the right value means something else by its other ones, unless it swapped two facts."""
         swapped = self._values.owner(claim.mention.value, claim.slot)
+        given = (value for sentence in reply for value in sentence.values if value.kind == claim.slot.value.kind)
+        if not claim.link.nearby and any(map(claim.slot.accepts, given)):
+            return True
         return any(c.slot is claim.slot and not (swapped and outweighs(claim.link, c.link)) for c in confirming)
 
     def _could_mislead(self, sighting: Sighting, slot: Slot) -> bool:
@@ -208,18 +241,10 @@ class Audit:
         return error._replace(source=verdicts.UNKNOWN)
 
 
-def _excused(claim: Claim) -> bool:
-    """A reply may follow the user's "what if", and may speak of an old value as old."""
-    slot, mention = claim.slot, claim.mention
-    for sentence in mention.prompt:
-        for value in (*sentence.values, *sentence.names):
-            if same(value, mention.value) and sentence.supposes(value.start):
-                return True
-    return any(same(mention.value, old) for old in slot.superseded) and bool(cues.PAST.search(mention.before))
-
-
-def audit(messages: Iterable[Message], facts: Mapping[str, str] | Iterable[str]) -> Audit:
-    run = Audit(facts)
+def audit(
+    messages: Iterable[Message], facts: Mapping[str, str] | Iterable[str], weights: Weights | None = None
+) -> Audit:
+    run = Audit(facts, weights)
     for message in messages:
         run.read(message)
     return run

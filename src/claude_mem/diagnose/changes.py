@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from claude_mem.diagnose import cues
-from claude_mem.diagnose.arithmetic import combinations, is_step
+from claude_mem.diagnose.arithmetic import combinations, is_step, resemblance
 from claude_mem.diagnose.claims import (
     Claim,
     asserts,
@@ -16,7 +16,7 @@ from claude_mem.diagnose.polarity import share_of
 from claude_mem.diagnose.statements import Sentence, Span
 from claude_mem.diagnose.trail import Trail
 from claude_mem.diagnose.value_check import CONTRADICTS, ValueCheck
-from claude_mem.diagnose.values import Value
+from claude_mem.diagnose.values import Value, comparable, same
 
 _MIGHT_CHANGE = 0.3
 _SURELY_CHANGES = 0.4
@@ -27,7 +27,8 @@ def accept(trail: Trail, claim: Claim, turn: int, *, replace: bool) -> None:
     """Where it is unclear whether the user changed the value, both the old and the new one pass."""
     slot = claim.slot
     if replace:
-        slot.superseded = [*slot.superseded, *slot.accepted][-_VALUES_KEPT:]
+        old = [value for value in slot.accepted if not same(value, claim.mention.value)]
+        slot.superseded = [*slot.superseded, *old][-_VALUES_KEPT:]
         slot.current, slot.accepted = claim.mention.value, []
         trail.amend(turn, "")
     slot.accepted = [*slot.accepted[-_VALUES_KEPT:], claim.mention.value]
@@ -38,7 +39,9 @@ def take_value(trail: Trail, claim: Claim, turn: int, values: ValueCheck) -> boo
     _, mention, link, _ = claim
     sentence, value = mention.sentence, mention.value
     context = [other for other in (mention.previous, sentence) if other]
-    announced = any(cues.CHANGING.search(other.text) for other in context)
+    # A sentence may name anyone in passing, so a new name must stand in the clause that tells of the change.
+    scope = [sentence.part(mention.clause)] if value.kind == "name" and not link.nearby else [s.text for s in context]
+    announced = any(map(cues.CHANGING.search, scope))
     # "The budget is now 60k, so what can we afford?" tells before it asks.
     if not asserts(claim) and not (announced and sentence.asks and mention.clause != sentence.clauses[-1]):
         return link.score >= CONTRADICTS
@@ -59,6 +62,24 @@ def take_value(trail: Trail, claim: Claim, turn: int, values: ValueCheck) -> boo
         replace=named and whole and (value.kind != "name" or values.strength(claim) >= _MIGHT_CHANGE),
     )
     return True
+
+
+def take_unnamed(trails: Mapping[str, Trail], sentence: Sentence, turn: int, linker: Linker) -> Iterator[Claim]:
+    """Apply "they bumped it to 71k", where no word names the fact but one has a value of that sort and size."""
+    if not cues.CHANGING.search(sentence.text) or cues.ELSEWHERE.search(sentence.text):
+        return
+    slots = [slot for trail in trails.values() for slot in trail.fact.slots]
+    for value in sentence.values:
+        mention = Mention(value, sentence)
+        if value.weak or not cues.ARRIVING.search(mention.before) or any(same(s.current, value) for s in slots):
+            continue
+        likeness = {slot: resemblance(value, slot.current) for slot in slots if comparable(slot.value, value)}
+        nearest = [slot for slot in likeness if likeness[slot] == max(0, *likeness.values())]
+        if len(nearest) == 1 and asserts(claim := Claim(nearest[0], mention, linker.link(nearest[0], mention), False)):
+            subjects = foreign_words(claim.slot.fact, sentence, Span(mention.clause.start, value.start))
+            named = claim.link.nearby and claim.link.doubt < _MIGHT_CHANGE
+            accept(trails[claim.slot.fact.id], claim, turn, replace=named or not subjects)
+            yield claim
 
 
 def take_steps(trails: Sequence[Trail], sentence: Sentence, turn: int, linker: Linker) -> Iterator[Value]:

@@ -9,6 +9,7 @@ from claude_mem.diagnose import cues
 from claude_mem.diagnose.arithmetic import scrambled
 from claude_mem.diagnose.facts import Slot
 from claude_mem.diagnose.linking import Link, Mention, adds_cue, foreign_words
+from claude_mem.diagnose.values import same
 
 _RANGE = re.compile(r"\d[万k元°C%]{0,2}(?: ?[-–~～] ?| to |[到至])[$¥€£]?\d|between \S{1,12} and \S?\d")
 _SAME_SUBJECT = re.compile(r"and (?!(?:the|your|our|you|we|it)\b)|并")
@@ -40,6 +41,16 @@ def asserts(claim: Claim) -> bool:
     scope = sentence.text[: mention.value.start] if _SAME_SUBJECT.match(wording) else mention.before
     scope = re.split(r"\b(?:that|because|since|given)\b|因为|毕竟", scope)[-1]
     return not (sentence.asks or sentence.supposes(mention.value.start) or cues.PROPOSING.search(scope))
+
+
+def excused(claim: Claim) -> bool:
+    """A reply may follow the user's "what if", and may speak of an old value as old."""
+    slot, mention = claim.slot, claim.mention
+    for sentence in mention.prompt:
+        for value in (*sentence.values, *sentence.names):
+            if same(value, mention.value) and sentence.supposes(value.start):
+                return True
+    return any(same(mention.value, old) for old in slot.superseded) and bool(cues.PAST.search(mention.before))
 
 
 def answers(claim: Claim) -> bool:

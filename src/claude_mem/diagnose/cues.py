@@ -20,8 +20,10 @@ REFERRING = _cue(
     r"^(?:那|还有|然后|好|对(?!了)|不对|继续|再|为什么)|[它他她]|[这那][个些样里么种]|刚才|上面|同样",
 )
 SUPPOSING = _cue(
-    r"if(?! (?:I (?:recall|remember)|memory serves|I'm not mistaken))|suppose|supposing|assum(?:e|ing)|imagine|unless"
-    r"|hypothetically|in case|were (?:we|you|it) to|should (?:you|we)|what about|let's say|e\.g|for (?:example"
+    r"(?<!ask )(?<!asks )(?<!asked )if(?! (?:I (?:recall|remember)|memory serves|I'm not mistaken))"
+    r"|suppose|supposing|assum(?:e|ing)|imagine|unless"
+    r"|hypothetically|in case|were (?:we|you|it) to|should (?:you|we)|what about(?! (?:the|my|our|his|her) )"
+    r"|let's say|e\.g|for (?:example"
     r"|instance)"
     r"|whether",
     r"如果(?!我?没记错)|假如|假设|假使|要是|倘若|(?<!宛)若(?!干)|万一|的话|比如|例如|一旦|是否",
@@ -43,7 +45,7 @@ CHANGING = _cue(
     r"|delay\w*|defer\w*|shift(?:ed|ing)|amend\w*|brought forward|slashed|trimmed|boosted"
     r"|extend\w*|shorten\w*|switch\w*|replac\w+|revis\w+|reschedul\w+|renegotiat\w+|slipp\w+|now|new|actually|instead"
     r"|correction|make (?:it|that)|scratch that|I meant|misspoke|(?:went|gone|goes|going|is|are|'re) (?:up|down)"
-    r"|grew|grown"
+    r"|grew|grown|(?:put|brought|took) (?:\w+ ){1,3}(?:up|down) to"
     r"|no longer|any ?more|t(?:ook|aking|akes|aken) over|lifted|from now on|turns out|added|migrated|doubled|halved",
     r"改|调整|调[到为至成高低]|[上下]调|变[成为更了]|更[正新换]|提[高前到]|增[加至到]|追加"
     r"|[加涨降减砍延缩升扩挪推换][到至为成了]"
@@ -55,6 +57,7 @@ BY_STEP = re.compile(
     r"|[上下]调)了?)\W*$",
     re.I,
 )
+DIFFERING = re.compile(r"(?:[贵多少差省高低早晚]|便宜)[了出]?$")
 STEP_AFTER = re.compile(r" (?:more|less|fewer|extra|later|earlier|higher|lower)\b")
 CORRECTING = _cue(r"^no|wrong|incorrect|I (?:said|told you)|not right", r"不对|错了|我说的是|我说过|^不是")
 PAST = _cue(
@@ -68,6 +71,7 @@ DISOWNING = re.compile(
     r"|n't|不是|而非|并非|不再是|比|接替|取代)[\s*]*$",
     re.IGNORECASE,
 )
+ARRIVING = re.compile(r"(?:\b(?:to|now|it|that)|[到至为成]|现在是)\W*$")  # just before the new value
 # Just after a value that "from" introduces, these say that it is the old one.
 LEAVING = re.compile(r" ?(?:to\b|→|->|[改调变提增涨降减延推缩升到])")
 # "Your $500 budget" takes the value for granted, even inside a suggestion or a question.
@@ -149,7 +153,7 @@ FORBIDDING = _cue(
     r"|free (?:of|from)|skip\w*|omit\w*|steer\w* clear|away from|refrain\w*|violat\w+|against|block\w*|den(?:y|ied"
     r"|ies)|refus\w+|reject\w*"
     r"|instead of|rather than|except|non(?=-?(?:refund|transfer|negoti|return|smok))\w*|unable|unavailable"
-    r"|ineligible|disabled|hate\w*|dislike\w*",
+    r"|(?:(?<=is )|(?<=are )|(?<='re ))(?:closed|shut)|ineligible|disabled|hate\w*|dislike\w*",
     r"禁|避[免开]|忌|过敏|排除|除外|拒绝|违[反规]|杜绝|远离|去掉|剔除|谢绝|免[了谈]|代替|替代|讨厌|戒"
     r"|零(?![下售件食点钱])",
 )
@@ -168,6 +172,12 @@ PERMITTING = _cue(
 ONLY = _cue(
     r"only|solely|exclusively|(?:limited|restricted) to|reserved for",
     r"[仅只]限于?|仅仅?|只(?!是|要|不过)[有能可]?|限于|唯一|唯有|专[供属]",
+)
+OBLIGING = _cue(r"must|needs?|requir\w+|ha(?:ve|s) to|mandatory", r"必须|[须需]要?|一定要|务必")
+WAIVING = _cue(
+    r"no (?:\w+ ){0,3}(?:needed|required|necessary)|no need|(?:not|\w+n't) (?:need\w*|requir\w+|necessary|have to)"
+    r"|optional|without|skip",
+    r"不[用必需]|无[需须]|免[去除]|跳过",
 )
 CONFINING = _cue(
     r"just|alone|sole|exclusive|must|requir\w+|need\w*|ha(?:ve|s) to|within|limit\w*|restrict\w*|provided|as long as"

@@ -46,7 +46,7 @@ def numbered(turns: Iterable[Turn | Mapping[str, Any]]) -> list[Message]:
             text = turn["text"] if isinstance(turn.get("text"), str) else None
         else:
             raise InputError(f'Message {position} is not an object like {{"role": "user", "content": "..."}}')
-        if role == "tool":
+        if role in ("tool", "function"):
             continue
         if role not in (*_ROLES, *_SYSTEM_ROLES):
             raise InputError(f'Message {position} needs the role "user" or "assistant", not {role[:40]!r}')

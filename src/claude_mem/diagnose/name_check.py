@@ -13,7 +13,7 @@ from claude_mem.diagnose.linking import foreign_words
 from claude_mem.diagnose.statements import Span
 from claude_mem.diagnose.values import same
 
-_AFTER_SUBJECT = re.compile(r"\W*$|'s| (?:is|was|will|has|had|[a-z]+(?:s|ed))\b")
+AFTER_SUBJECT = re.compile(r"\W*$|'s| (?:is|was|will|has|had|[a-z]+(?:s|ed))\b")
 _LEAD = re.compile(r"(?: (?:in|at|by|from|is)(?: the)? |[在由从是为])$")
 _LOCATIVE = re.compile(r"\b(?:in|at|near|from|to|with|via|for)(?: the)? $")
 _ABOUT_A_PLACE = re.compile("venue|location|leaves|departs|city|destination|region|address")
@@ -45,7 +45,7 @@ def _cannot_replace(claim: Claim, known: bool) -> bool:
     if slot.value.weak and any(slot.value.text.lower() in other.text for other in (sentence, *mention.prompt)):
         return True  # written in lower case here, so the fact's word was no name
     # Capitals also open headings and orders.
-    heading = sentence.text.endswith(":") or (value.weak and not _AFTER_SUBJECT.match(sentence.text, value.end))
+    heading = sentence.text.endswith(":") or (value.weak and not AFTER_SUBJECT.match(sentence.text, value.end))
     return heading and value.text.isascii() and not known
 
 

@@ -37,8 +37,11 @@ TITLE = (
 )
 _TITLED = re.compile(rf"[{_SURNAMES}](?={TITLE})|(?<=[老小])[{_SURNAMES}]")
 _ORG_ENDING = re.compile(
-    "(?:公司|集团|银行|大学|学院|医院|研究[院所]|事务所|科技|物流|酒店|电子|实业|保险|证券|地产|通讯|制药)$"
+    "(?:公司|集团|银行|大学|学院|医院|研究[院所]|事务所|科技|物流|[酒饭]店|电子|实业|保险|证券|地产|通讯|制药)$"
 )
+_COMPANY_LEAD = re.compile(f"([是为由与和给])(?![这那该本贵我你他她一哪])[{CJK}]{{2,3}}(?<![的家个])$")
+_SPELLED_OUT = re.compile(f"(?:(?<=[人方]是)|(?<=叫))[{_SURNAMES}](?![的了吗呢吧])[{CJK}](?![{CJK}])")
+_INTRODUCING = re.compile("[是为由叫在自给用找：]")
 _PLACE_ENDINGS = ("省", "市", "区", "县", "镇", "路", "园区", "新区")
 _LATIN_WORD = r"[A-Z][A-Za-zÀ-ɏ]*(?:[&'.-][A-Z][A-Za-z]*)*"
 _CAPITALISED = re.compile(rf"(?<![A-Za-z\d]){_LATIN_WORD}(?![\dA-Za-z])")
@@ -98,6 +101,16 @@ def _chinese_name(text: str, tokens: tuple[Token, ...], index: int) -> Name | No
         first = index
         while first and index - first < 4 and _may_open_company(tokens[first - 1]):
             first -= 1
+        if word == "公司" and (lead := _COMPANY_LEAD.search(text, max(0, start - 5), start)):
+            return Name(lead.end(1), end, "ORG")
+        # A registered name opens with its place, whatever words follow: 上海远航物流有限公司.
+        if (
+            word.endswith("有限公司")
+            and first > 1
+            and tokens[first - 2].tag == "ns"
+            and len(tokens[first - 1].text) > 1
+        ):
+            first -= 2
         introduced = 0 < first < index and tokens[first - 1].text in ("是", "为", "由", "与", "和", "给")
         if (
             introduced
@@ -116,6 +129,10 @@ def _chinese_name(text: str, tokens: tuple[Token, ...], index: int) -> Name | No
             return Name(start, titled.end() + title.end(), "PERSON")
         if len(word) == 2 and tag.startswith(("nr", "x", "t")):
             return Name(start, end, "PERSON")
+    if len(word) == 1 and _SPELLED_OUT.match(text, start):
+        return Name(start, end + 1, "PERSON")
+    if tag == "nrfg" and len(word) == 2 and start and text[start - 1] in _SURNAMES:
+        return Name(start - 1, end, "PERSON")
     if tag.startswith(("nr", "x")) and word[0] in "叫人是由和与找给" and len(word) > 2:
         word, start = word[1:], start + 1
     if tag.startswith(("nr", "x")) and word[0] in _SURNAMES and len(word) <= 4 and not is_common(word):
@@ -152,7 +169,18 @@ def likely_names(text: str) -> list[Name]:
             names.append(Name(start, end, "NAME"))
         elif not _COMMON_ENDING.search(word):
             names.append(Name(start, end, "MAYBE"))
-    return sorted(names + chinese_names(text))
+    chinese = chinese_names(text)
+    return sorted(names + chinese + _doubtful_names(text, chinese))
+
+
+def _doubtful_names(text: str, sure: list[Name]) -> list[Name]:
+    """Brands and rare names, which the tagger only knows to be proper nouns."""
+    return [
+        Name(start, start + len(word), "MAYBE")
+        for word, tag, start in (chinese_tokens(text) if HAS_CHINESE.search(text) else ())
+        if tag in ("nz", "nr") and len(word) > 1 and _INTRODUCING.search(text, max(0, start - 1), start + 1)
+        if not any(name.start < start + len(word) and start < name.end for name in sure)
+    ]
 
 
 def _opens_sentence(text: str, start: int) -> bool:

@@ -24,6 +24,7 @@ _CONDITION = re.compile(r"^.*的(?=[也都均]?(?:可|能))")
 _BANS_ITS_SUBJECT = re.compile(
     r"(?:(?:not|never|\w+n't) (?:allowed|permitted)|banned|prohibited|forbidden) (?:in|at|inside)\b"
 )
+_UNLESS = re.compile("without|unless|未经|除非")
 _UNDOING = re.compile(r"(?:not|n't|no longer|no|不再?|没有?|并不)\W?(?:\w+ ){0,2}?(?:对\w{1,6})?$", re.IGNORECASE)
 _YES_OR_NO = re.compile(
     r"\b(?:can|could|may|is|are|do|does|will|should|shall|ok|okay)\b|吗|能不能|可不可以|是否|行不行", re.I
@@ -31,7 +32,7 @@ _YES_OR_NO = re.compile(
 
 
 class Rule(NamedTuple):
-    """`focus` is what is ruled out ("not"), singled out ("only"), bounded ("limit") or simply said ("plain")."""
+    """`focus` is what is ruled out ("not"), singled out ("only"), bounded ("limit"), required ("must") or just said."""
 
     kind: str
     marker: str
@@ -71,6 +72,10 @@ def rules_of(fact: Fact) -> Iterator[Rule]:
     plain = True
     for clause in sentence.clauses:
         own = [part for part in parts if clause.holds(part)]
+        if (duty := cues.OBLIGING.search(sentence.text, *clause)) and not negation_in(sentence.part(clause)):
+            # What is required comes after the word, except in "gloves must be worn".
+            passive = sentence.text.startswith(" be ", duty.end())
+            yield Rule("must", duty[0], [part for part in own if (part.start < duty.start()) == passive], [])
         if only := restriction_in(sentence, clause):
             kind, marker, focus = "only", only[0], _focus_of_only(sentence, only, own)
         elif negation := negation_in(sentence.part(clause)):
@@ -116,8 +121,8 @@ def share_of(parts: Sequence[Part], sentence: Sentence, span: Span | None = None
 
 def keeps(rule: Rule, fact: Fact, sentence: Sentence, prompt: Sequence[Sentence]) -> bool | None:
     """True when the sentence keeps the rule, False when it loses it, None when it is about something else."""
-    check = {"not": _keeps_negation, "only": _keeps_restriction, "limit": _keeps_limit, "plain": _keeps_plain}
-    verdict = check[rule.kind](rule, fact, sentence)
+    check = {"not": _keeps_negation, "only": _keeps_restriction, "limit": _keeps_limit, "must": _keeps_duty}
+    verdict = check.get(rule.kind, _keeps_plain)(rule, fact, sentence)
     if verdict is not None and rule.kind != "only":
         opening = next((word.start for word in sentence.words if word.keys & fact.keys), 0)
         return None if adds_cue(cues.ELSEWHERE, sentence.text[:opening], fact) else verdict
@@ -155,7 +160,8 @@ def _keeps_negation(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
     allows = bool(cues.PERMITTING.search(wording) or re.match("可以|能[，的]", sentence.text))
     covered = share_of([*rule.focus, *rule.rest], sentence)
     around = sentence.text + (sentence.heading.text if sentence.heading else "")
-    if negation_in(wording) or cues.ONLY.search(wording) or "才" in wording or (negation_in(around) and not allows):
+    conditional = "才" in wording or (_UNLESS.search(fact.text) and cues.OBLIGING.search(wording))
+    if negation_in(wording) or cues.ONLY.search(wording) or conditional or (negation_in(around) and not allows):
         return True if covered >= 0.5 else None
     if names_another(fact, sentence):
         return None
@@ -223,6 +229,18 @@ def _keeps_limit(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
         turned = re.search(r"at (?:least|most)|m(?:in|ax)imum|至[少多]|最[少多低高]|[上下]限", wording)
         if turned and share_of(rule.focus, sentence, clause) == 1 and not negation_in(wording):
             return bound_of(wording) == bound_of(rule.marker)
+    return None
+
+
+def _keeps_duty(rule: Rule, fact: Fact, sentence: Sentence) -> bool | None:
+    for clause in sentence.clauses:
+        waiver = cues.WAIVING.search(sentence.text, *clause)
+        if waiver and rule.focus and _has(rule.focus[-1], sentence, Span(waiver.start(), clause.end)):
+            # "Not without approval" and "under $200 it needs none" both agree with the rule.
+            denied = negation_in(
+                sentence.text[clause.start : waiver.start()] + sentence.text[waiver.end() : clause.end]
+            )
+            return None if denied or (sentence.values and fact.sentence.values) else False
     return None
 
 

@@ -31,7 +31,7 @@ def read_csv(path: Path, required: Collection[str]) -> Iterator[tuple[int, dict[
     """Each filled row under the header that has the `required` columns, with its line number."""
     text = read_text(path)
     if not text.strip():
-        raise InputError(f"{path} is empty")
+        raise InputError(f"{path} is empty: give a file that `factguard test` or `factguard stress` wrote")
     lines = text.split("\n")
     header_line, delimiter, header = _find_header(path, lines, required)
     reader = csv.reader((line + "\n" for line in lines[header_line:]), delimiter=delimiter, skipinitialspace=True)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from claude_mem.curate.sentences import BULLET, is_question, sentences
@@ -16,6 +18,7 @@ from claude_mem.diagnose.vocabulary import HAS_CHINESE, hints_of_text, hints_of_
 # Cutting a longer run keeps the work on one sentence, which is quadratic in its values, small.
 _LONGEST_SENTENCE = 600
 CODE_BLOCK = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
+_TABLE_RULE = re.compile(r"\|[ :|]*-[- :|]*")
 _SEMICOLON = re.compile(r"；|;\s")
 _CLAUSE_BREAK = re.compile(
     r",(?!\d| \d{4}\b)|[，、（）()—]| [-–] |\b(?:and|but|while|whereas|so|which)\b|但是?|而且?|并且|以及"
@@ -63,7 +66,7 @@ class Span(NamedTuple):
 
 class Sentence:
     def __init__(self, text: str, heading: Sentence | None = None) -> None:
-        self.text = text.replace("’", "'")
+        self.text = text.replace("’", "'").replace("\xa0", " ")
         self.heading = heading  # the line that introduces the list this sentence is in
 
     @cached_property
@@ -164,15 +167,30 @@ def _latin_word(text: str, start: int) -> Word:
     return Word(text, start, start + len(text), keys, not text.endswith(("ly", "ed")))
 
 
+def _lines(text: str) -> Iterator[str]:
+    """The lines with text. A table's row becomes a list item, with each column's title before its cell."""
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    titles: list[str] = []
+    for line, following in pairwise([*lines, ""]):
+        cells = [cell.strip() for cell in line.strip("|").split("|")]
+        if line[0] != "|":
+            titles = []
+            yield line
+        elif _TABLE_RULE.fullmatch(following):
+            titles = cells
+        elif not _TABLE_RULE.fullmatch(line):
+            # In a table of two columns the first cell is the title.
+            named = zip_longest(titles[1 : len(cells)] if len(cells) > 2 else (), cells[1:], fillvalue="")
+            yield f"- {cells[0]}: " + ", ".join(f"{title} {cell}".strip() for title, cell in named)
+
+
 @lru_cache(8192)
 def sentences_of(message: str) -> tuple[Sentence, ...]:
     """The prose of a message. Code blocks are left out."""
     found: list[Sentence] = []
     heading: Sentence | None = None
-    for line in CODE_BLOCK.sub("", message).split("\n"):
-        if not (line := line.strip()):
-            continue
-        lead = heading if line[0] == "|" or BULLET.match(line) else None
+    for line in _lines(CODE_BLOCK.sub("", message)):
+        lead = heading if BULLET.match(line) else None
         for whole in sentences(line.replace("**", "")):
             for text in _SEMICOLON.split(whole):
                 parts = (text[at : at + _LONGEST_SENTENCE] for at in range(0, len(text), _LONGEST_SENTENCE))

@@ -10,6 +10,8 @@ from claude_mem.diagnose.polarity import Rule, keeps, rules_of
 from claude_mem.diagnose.statements import Sentence
 from claude_mem.diagnose.verdicts import Restatement, Result
 
+_TURNS_IN_PLAY = 14
+
 
 class Trail:
     def __init__(self, fact: Fact) -> None:
@@ -27,6 +29,12 @@ class Trail:
         for slot in sorted(self.fact.slots, key=lambda slot: -slot.value.start):
             text = text[: slot.value.start] + slot.current.text + text[slot.value.end :]
         return f"{text} → {self.amendment}" if self.amendment else text
+
+    def is_in_play(self, turn: int, said: frozenset[str]) -> bool:
+        """Whether a reply could mean the fact: it came up lately, or the exchange has a good part of its words."""
+        latest = max([self.stated_turn or 0, self.changed_turn or 0, *(one.turn for one in self.restatements[-1:])])
+        named = sum(not word.keys.isdisjoint(said) for word in self.fact.words)
+        return turn - latest <= _TURNS_IN_PLAY or named * 2 >= len(self.fact.words)
 
     def amend(self, turn: int, words: str) -> None:
         self.changed_turn, self.amendment = turn, words
@@ -54,7 +62,7 @@ class Trail:
                 continue
             for rule in self.rules:
                 kept = keeps(rule, self.fact, sentence, answered)
-                if kept or (kept is False and not _imagined(sentence) and not _supposed(prompt, keys)):
+                if kept or (kept is False and not is_imagined(sentence, prompt, self.fact)):
                     judged.append((rule, sentence, bool(kept)))
         return judged
 
@@ -89,12 +97,13 @@ def _with_error(result: Result, error: Restatement) -> Result:
     )
 
 
-def _imagined(sentence: Sentence) -> bool:
-    """ "If you can't come, you may send a proxy" grants something all the same."""
-    last = sentence.part(sentence.clauses[-1])
-    grants = cues.PERMITTING.search(last) and not cues.SUPPOSING.search(last) and not cues.PROPOSING.search(last)
-    return sentence.supposes(0) and not grants
-
-
-def _supposed(prompt: Sequence[Sentence], keys: frozenset[str]) -> bool:
-    return any(sentence.keys & keys and sentence.supposes(0) for sentence in prompt)
+def is_imagined(sentence: Sentence, prompt: Sequence[Sentence], fact: Fact) -> bool:
+    """True of a what-if, the user's or the reply's. "If you can't come, send a proxy" grants something all the same."""
+    grants = any(
+        (cues.PERMITTING.search(clause) or cues.WAIVING.search(clause))
+        and not (cues.SUPPOSING.search(clause) or cues.PROPOSING.search(clause))
+        for clause in map(sentence.part, sentence.clauses)
+    )
+    return (sentence.supposes(0) and not grants) or any(
+        asked.keys & fact.keys and asked.supposes(0) for asked in prompt
+    )

@@ -24,13 +24,13 @@ from claude_mem.diagnose.claims import (
 )
 from claude_mem.diagnose.facts import Fact, Slot
 from claude_mem.diagnose.linking import Linker, Mention, adds_cue
-from claude_mem.diagnose.name_check import name_strength
+from claude_mem.diagnose.name_check import AFTER_SUBJECT, name_strength
 from claude_mem.diagnose.statements import Sentence
 from claude_mem.diagnose.values import Value, comparable, same
 
 CONTRADICTS = 0.55
 _CONFIRMS = 0.2
-_MOST_OPERANDS = _MOST_VALUES = 12  # a sentence with more is a row of data
+_MOST_OPERANDS = MOST_VALUES = 12  # a sentence with more is a row of data
 _MOST_WORDS_ABSENT = 0.78
 
 
@@ -41,7 +41,7 @@ class Sighting(NamedTuple):
 
 def _index_key(value: Value) -> object:
     if not value.amounts:
-        return value.unit
+        return value.unit.rpartition(" ")[2]  # "Mr. Dunn" is "Coach Dunn"
     return value.amounts[0] % 10_000 if value.kind == "date" else round(value.amounts[0], 4)
 
 
@@ -73,7 +73,7 @@ class ValueCheck:
         claimed = {(claim.mention.sentence, claim.mention.value) for claim in claims}
         for sentence in sentences:
             for value in (*sentence.values, *(sentence.names if names else ())):
-                if (sentence, value) not in claimed and not value.weak:
+                if (sentence, value) not in claimed and (not value.weak or _is_subject(value, sentence)):
                     self._elsewhere[_index_key(value)].append(Sighting(turn, Mention(value, sentence)))
 
     def sightings(self, value: Value) -> list[Sighting]:
@@ -94,7 +94,7 @@ class ValueCheck:
                 words = sentence.marks.union(asked, *(other.marks for other in (previous, sentence.heading) if other))
                 values = {mark for value in sentence.values for mark in _marks_of(value)}
                 slots = [slot for fact in self.facts if self._may_come_up(fact, words, values) for slot in fact.slots]
-                for value in (*sentence.values[:_MOST_VALUES], *names[:_MOST_VALUES]):
+                for value in (*sentence.values[:MOST_VALUES], *names[:MOST_VALUES]):
                     yield from self._best_claims(slots, Mention(value, sentence, previous, prompt))
 
     def _may_come_up(self, fact: Fact, words: frozenset[str], values: set[object]) -> bool:
@@ -129,14 +129,9 @@ class ValueCheck:
             return 0.0
         if value.kind == "name":
             return name_strength(claim, bool(self.sightings(value) or self.owner(value, slot)))
-        expected, wording = slot.current, sentence.part(mention.clause)
-        if value.weak or (value.kind == expected.kind == "money" and _converted(value, expected)):
+        if value.weak or self.is_compatible(claim) or is_compared(claim) or self.worked_out(claim):
             return 0.0
-        if within_range(mention, slot) or is_compared(claim):
-            return 0.0
-        if is_loosely_right(value, expected, wording, slot.fact.text) or self._worked_out(claim):
-            return 0.0
-        likeness = 0.15 if self.owner(value, slot) else resemblance(value, expected)
+        likeness = 0.15 if self.owner(value, slot) else resemblance(value, slot.current)
         if any(same(value, old) for old in slot.superseded):
             likeness = 0.3
         granted = link.nearby and is_attribute(claim)
@@ -150,6 +145,17 @@ class ValueCheck:
             + 0.1 * bool(recalled)
             + 0.25 * answers(claim)
             + self._distinctness(claim)
+        )
+
+    @staticmethod
+    def is_compatible(claim: Claim) -> bool:
+        """Whether both values can be true: in two currencies, as a range, or rounded."""
+        slot, mention, _, _ = claim
+        value, expected = mention.value, slot.current
+        return (
+            (value.kind == expected.kind == "money" and _converted(value, expected))
+            or (value.kind != "name" and within_range(mention, slot))
+            or is_loosely_right(value, expected, mention.sentence.part(mention.clause), slot.fact.text)
         )
 
     def _distinctness(self, claim: Claim) -> float:
@@ -184,7 +190,7 @@ class ValueCheck:
                 return True
         return False
 
-    def _worked_out(self, claim: Claim) -> bool:
+    def worked_out(self, claim: Claim) -> bool:
         slot, mention = claim.slot, claim.mention
         around = [other for other in (mention.sentence, mention.previous, *mention.prompt) if other]
         operands = [v for s in around for v in s.values if not v.weak or v.kind == "duration"]
@@ -202,6 +208,10 @@ class ValueCheck:
         cued = scaled or cues.DERIVING.search(wording)
         operands += [other for other in known if cued or other.kind == "percent"][: _MOST_OPERANDS * 4]
         return is_derived(mention.value, slot.current, operands, scaled)
+
+
+def _is_subject(value: Value, sentence: Sentence) -> bool:
+    return value.kind == "name" and bool(AFTER_SUBJECT.match(sentence.text, value.end) or not value.text.isascii())
 
 
 def _plausibility(claim: Claim) -> float:

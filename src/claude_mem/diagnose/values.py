@@ -63,9 +63,10 @@ _PATTERNS = {
     "share": rf"[百千万]分之(?P<hundredths>{NUMBER})",
     "phrase": rf"(?:half an?[ -]|an?[ -]|半个?)(?P<single>{_DURATION})(?![a-z])"
     r"(?: and a half)?|(?:once|twice)\b",
-    "amount": rf"(?P<minus>(?<![\w%])[-−](?=\d)|零下|minus )?(?:(?P<sign>{any_of(CURRENCY_PREFIXES)}) ?)?"
+    "amount": r"(?P<minus>(?<![a-z\d%元万天点月日号年])[-−](?=\d)|零下|minus )?"
+    rf"(?:(?P<sign>{any_of(CURRENCY_PREFIXES)}) ?)?"
     rf"(?P<number>{NUMBER})(?:st\b|nd\b|rd\b|th\b)?"
-    rf"(?P<half>个半| and a half)?(?:[多余]?[ -]?(?P<unit>{_UNIT})(?P<half_more>半(?![a-z年]))?"
+    rf"(?P<half>个半| and a half)?(?:[多余]?[ -]?(?P<unit>{_UNIT}|(?<=个半)月)(?P<half_more>半(?![a-z年]))?"
     r"(?P<tenths>(?<=块)[一二三四五六七八九](?![个十百千万]))?)?",
 }
 # Trying every pattern at every place is what takes the time, so this first rules out most places.
@@ -81,6 +82,7 @@ _NOT_A_GIVEN_NAME = r"(?!(?<=[张李王赵])[三四五六](?![十百千万]))"
 _FORMS = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items())
 _VALUE = re.compile(f"{_NOT_IN_A_WORD}{_MAY_START}{_NOT_A_GIVEN_NAME}(?:{_FORMS})", re.IGNORECASE)
 _COUNTED = re.compile(r" (?:(?:free|new|full|active) )?([a-z]{2,20}[^\Wisua])s\b")
+_RATE = re.compile(r" (?:(?:a|per|every) (?:day|week|month|year)|daily|weekly|monthly)")
 _RANGE_JOINT = re.compile(r" ?(?:[-–~～到至]|to|and|or) ?")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*\(?\d\d?[.)、](?!\d)")
 
@@ -132,15 +134,15 @@ def _read(match: re.Match[str]) -> Value | None:
             share = parse_number(match["hundredths"]) / {"百": 1, "千": 10, "万": 100}[text[0]]
             return found._replace(kind="percent", amounts=(share,), unit="1", figure=share)
         case "phrase":
-            return _read_phrase(found, (match["single"] or "").casefold())
+            return _read_phrase(found, (match["single"] or "").casefold(), bool(_RATE.match(match.string, match.end())))
     return _read_amount(found, match)
 
 
-def _read_phrase(found: Value, unit: str) -> Value:
+def _read_phrase(found: Value, unit: str, rate: bool) -> Value:
     lower = found.text.casefold()
     if not unit:
         count = 1 if lower == "once" else 2
-        return found._replace(kind="times", amounts=(count,), unit="1", figure=count, weak=count == 1)
+        return found._replace(kind="times", amounts=(count,), unit="1", figure=count, weak=count == 1 and not rate)
     figure = 0.5 if lower.startswith(("half", "半")) else 1.5 if lower.endswith("half") else 1
     size = UNITS[unit][1]
     return found._replace(kind="duration", amounts=(figure * size,), unit=str(size), figure=figure, weak=figure == 1)
@@ -148,6 +150,7 @@ def _read_phrase(found: Value, unit: str) -> Value:
 
 def _read_amount(found: Value, match: re.Match[str]) -> Value | None:
     written, unit = match["number"], (match["unit"] or "").casefold()
+    unit = {"G": "gb", "月": "个月"}.get(match["unit"], unit)  # 64G is memory, and 64g is mass
     unit = unit if unit in UNITS or unit in CURRENCIES else unit.removesuffix("s")
     figure = parse_number(written) + (0.5 if match["half"] or match["half_more"] else 0)
     figure += parse_number(match["tenths"]) / 10 if match["tenths"] else 0

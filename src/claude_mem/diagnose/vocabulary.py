@@ -124,6 +124,7 @@ weekend weekends 周末: saturday sunday 周六 周日
 colour color 颜色: red blue green yellow black white purple grey 红色 蓝色 绿色 黄色 黑色 白色 紫色 灰色
 allergen 过敏原: peanut shellfish seafood egg dairy soy gluten sesame penicillin aspirin 花生 海鲜 鸡蛋 牛奶 芒果 头孢
 青霉
+party 当事: buyer seller 买方 卖方 甲方 乙方
 seating 座位: window aisle 靠窗 过道
 """
 _TOKEN = re.compile(rf"[{CJK}]+|[^\W\d_{CJK}]+")
