@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from claude_mem import log, projects
+from claude_mem.clients import allocator
 from claude_mem.memory import Memory
 
 IDLE_SECONDS = 20.0
@@ -47,6 +48,7 @@ class Background(threading.Thread):
             self._wake.clear()
             self._no_request.wait()
             if self._slice():
+                allocator.give_back()
                 self._wake.wait(IDLE_SECONDS)
 
     def _slice(self) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
 
 import anyio
@@ -16,7 +18,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from claude_mem import __version__, log
-from claude_mem.clients import hooks
+from claude_mem.clients import allocator, hooks
 from claude_mem.clients.background import Background
 from claude_mem.clients.hook_command import DEADLINE
 from claude_mem.clients.mcp_tools import INSTRUCTIONS, TOOLS, Tools
@@ -46,6 +48,8 @@ class _Handlers:
     def __init__(self) -> None:
         self.tools = Tools()
         self.background = Background(self.tools.memory)
+        # One thread that stays: a pooled one expires between prompts, and takes its open connections with it.
+        self._worker = ThreadPoolExecutor(1)
 
     def _meet(self, request: Request) -> None:
         """Background work starts once the client is known, and after the handshake, which must be quick."""
@@ -77,7 +81,9 @@ class _Handlers:
 
         for error in jsonschema.Draft202012Validator(_SCHEMAS[name]).iter_errors(arguments):
             raise InputError(f"{'.'.join(map(str, error.path)) or name}: {error.message[:200]}")
-        return await anyio.to_thread.run_sync(self.tools.call, name, arguments)
+        answer = await asyncio.wrap_future(self._worker.submit(self.tools.call, name, arguments))
+        self.background.wake()
+        return answer
 
     async def _hook(self, payload: dict[str, Any]) -> str:
         """Not in tools/list: Claude Code's hooks can call it all the same, and the model cannot."""
@@ -86,7 +92,7 @@ class _Handlers:
             self.background.wake()
         try:
             with anyio.move_on_after(DEADLINE):
-                return await anyio.to_thread.run_sync(self.tools.hook, event, abandon_on_cancel=True)
+                return await asyncio.wrap_future(self._worker.submit(self.tools.hook, event))
             raise ClaudeMemError("The hook ran out of time: run `claude-mem doctor`")
         except Exception as error:
             return hooks.output(event, Context(), [hooks.failed(event, error)])
@@ -179,6 +185,7 @@ def serve(*, idle: bool = False) -> NoReturn:
 
     # A prompt would otherwise wait 5 ms for the background thread each time it needs the interpreter back.
     sys.setswitchinterval(0.0005)
+    allocator.share_one_arena()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         anyio.run(run)

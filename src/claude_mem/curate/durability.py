@@ -7,6 +7,8 @@ training/detector/train.py writes the weights.
 
 from __future__ import annotations
 
+import io
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -57,13 +59,23 @@ class _Examples:
 
     def __init__(self) -> None:
         with np.load(WEIGHTS) as saved:
-            names = saved["features"].tobytes().decode("utf-8").split("\n")
-            self._holders, self._starts = saved["holders"], [0, *np.cumsum(saved["counts"]).tolist()]
+            names = io.BytesIO(saved["features"].tobytes() + b"\n")
+            self._holders, self._starts = saved["holders"], np.cumsum([0, *saved["counts"].tolist()])
             self._norms, self.weights = saved["norms"], saved["weights"]
-        self._rows = {name: row for row, name in enumerate(names)}
+        # Sorted hashes, as a dict of the names would take 5 MB in every server.
+        hashes = np.fromiter((hash(name[:-1].decode()) for name in names), np.int64)
+        self._order = np.argsort(hashes)
+        self._hashes = hashes[self._order]
+
+    def _rows(self, names: Iterable[str]) -> list[int]:
+        """-1 for a feature that no example has."""
+        wanted = np.fromiter(map(hash, names), np.int64)
+        places = np.searchsorted(self._hashes, wanted) % len(self._hashes)
+        rows: list[int] = np.where(self._hashes[places] == wanted, self._order[places], -1).tolist()
+        return rows
 
     def cosines(self, own: dict[str, float]) -> Floats:
-        shared = [(row, weight * weight) for name, weight in own.items() if (row := self._rows.get(name)) is not None]
+        shared = [(row, weight**2) for row, weight in zip(self._rows(own), own.values(), strict=True) if row >= 0]
         holders = [self._holders[self._starts[row] : self._starts[row + 1]] for row, _ in shared]
         products = np.repeat([square for _, square in shared], [len(held) for held in holders])
         overlap = np.bincount(np.concatenate(holders), products, len(self._norms))
@@ -75,7 +87,7 @@ class _Examples:
 
         Jargon and pasted output share only common words with the examples, and so would score their average.
         """
-        known = [name in self._rows for name in own if " " in name]
+        known = [row >= 0 for row in self._rows(name for name in own if " " in name)]
         return 1 + _FAMILIARITY_SHARE * (sum(known) / len(known) - 0.5)
 
 
@@ -117,7 +129,10 @@ class Judgement:
     def add_meaning(self, encoder: Encoder) -> None:
         """Does nothing with an encoder that no head was trained on."""
         if head := _head_for(encoder):
-            meaning = head.vectors @ project(encoder.encode([self.text])[0], head.centre, head.axes)
+            # Not `@`: at this size it wakes the BLAS threads, which then spin for longer than the work took.
+            meaning = np.einsum(
+                "ij,j->i", head.vectors, project(encoder.encode([self.text])[0], head.centre, head.axes)
+            )
             likeness = kernel(self._surface[head.examples], meaning)
             durable, worth_a_look = (head.weights @ likeness * self._familiarity).tolist()
             self.scores = Scores(durable, worth_a_look, by_meaning=True)

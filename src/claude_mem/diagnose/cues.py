@@ -198,8 +198,8 @@ AGREEING = re.compile(
     re.IGNORECASE,
 )
 HEDGING = _cue(
-    r"I (?:think|believe|guess)|(?:not|n't) (?:\w+ )?(?:sure|certain|recall|remember)|if I (?:recall|remember)"
-    r"|if memory serves"
+    r"I (?:think|believe|guess)|(?:(?:can)?not|\w+n't) (?:\w+ )?(?:sure|certain|recall|remember)"
+    r"|if I (?:recall|remember)|if memory serves"
     r"|probably|possibly|perhaps|(?:may|might) have been|(?:could|can) you (?:remind|confirm|repeat)|I (?:may|might"
     r"|could) be wrong"
     r"|(?:don't|do not|no longer) have (?:that|access|the)|as far as I|it seems",

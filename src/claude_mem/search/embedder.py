@@ -14,12 +14,14 @@ from claude_mem.search import entries
 from claude_mem.search.catalog import Catalog
 from claude_mem.search.columns import Array
 from claude_mem.search.encoders import Encoder, Encoders
-from claude_mem.search.meaning import embed, embed_tokens
+from claude_mem.search.meaning import embed, embed_tokens, unpack
 from claude_mem.search.models import ENGLISH, MULTILINGUAL
 from claude_mem.search.passages import passages
 from claude_mem.search.query import Query
 from claude_mem.search.shelf import Shelf
 from claude_mem.search.vectors import Embedded, Slot
+from claude_mem.store import documents
+from claude_mem.store.database import Database
 
 Progress = Callable[[int, int], None]
 
@@ -83,7 +85,7 @@ def work_off(
         embedded, seen = {}, 0
         while seen < len(rows) and (not seen or time.monotonic() < deadline):
             if item := items.get(rows[seen]):
-                embedded[int(todo.positions[seen])] = _embedded(slot.encoder, item)
+                embedded[int(todo.positions[seen])] = _embedded(slot.encoder, item, catalog.store)
             seen += 1
         with file.write(durable=False):
             shelf, now = Shelf(file, name), file.state()
@@ -146,7 +148,10 @@ def top_up(catalog: Catalog, encoders: Encoders, due: range) -> None:
             work_off(catalog, entries.MEMORIES, Slot(MULTILINGUAL, encoder), math.inf)
 
 
-def _embedded(encoder: Encoder, item: entries.Item) -> Embedded:
+def _embedded(encoder: Encoder, item: entries.Item, store: Database) -> Embedded:
+    # Adding a document has embedded its passages already, with one of the models.
+    if entries.kind_of(item.shelf) == "chunk" and (saved := documents.vectors(store, item.row, encoder.name)):
+        return Embedded(unpack(encoder, saved))
     texts = passages(item.text, sampled=bool(item.flags & entries.REPLY))
     tokens = embed_tokens(encoder, item.text) if item.shelf == entries.MEMORIES and len(texts) == 1 else None
     return Embedded(embed(encoder, texts), tokens)

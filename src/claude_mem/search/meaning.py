@@ -28,6 +28,11 @@ def embed(encoder: Encoder, texts: Sequence[str]) -> Vectors:
     return _spread(encoder, encoder.encode(texts))
 
 
+def unpack(encoder: Encoder, saved: bytes) -> Vectors:
+    """`embed` for vectors that were saved as half floats."""
+    return _spread(encoder, np.frombuffer(saved, "<f2").reshape(-1, encoder.encode([]).shape[1]).astype(np.float32))
+
+
 def embed_tokens(encoder: Encoder, text: str) -> Vectors:
     """A unit vector for each token of `text`, in its context."""
     return _spread(encoder, unit(encoder.states(text)[1:-1]))
