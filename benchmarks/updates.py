@@ -17,6 +17,16 @@ from claude_mem.curate.relate import relate_all
 from claude_mem.search.encoders import Encoders, is_english
 from claude_mem.settings import Settings
 
+HELD_OUT = Path(__file__).parents[1] / "training" / "relations" / "held_out" / "pairs.txt"
+RELATIONS = {"R": "replaces", "A": "adds", "S": "same", "U": "unrelated"}
+
+
+def held_out_rows() -> Iterator[dict]:
+    for line in HELD_OUT.read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            _, first, *seconds = line.split(" | ")
+            yield from ({"first": first, "second": text[2:], "relation": RELATIONS[text[0]]} for text in seconds)
+
 
 @contextmanager
 def empty_memory() -> Iterator[Memory]:
@@ -82,9 +92,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds extraction/ and retrieval/")
     parser.add_argument("--mistakes", action="store_true", help="list the pairs that went wrong")
+    parser.add_argument("--held-out", action="store_true", help="score the repository's own, harder pairs instead")
     options = parser.parse_args()
     for name in [name for name in os.environ if name.startswith("CLAUDE_MEM_")]:
         del os.environ[name]
+    if options.held_out:
+        show_pairs(list(held_out_rows()), options.mistakes)
+        return
     projects = [row["memories"] for row in read_rows(options.data / "retrieval" / "recall.jsonl")]
     show_speed(list(itertools.chain(*projects)))
     show_pairs(read_rows(options.data / "extraction" / "updates.jsonl"), options.mistakes)

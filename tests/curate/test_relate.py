@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_mem.curate.relate import LONGEST_COMPARED, relate, relate_all, supports
+from claude_mem.curate.relate import LONGEST_COMPARED, relate, relate_all, search_text, supports
 from claude_mem.curate.relations.statement import parse
 from claude_mem.search import models
 from claude_mem.search.encoders import Encoders
@@ -130,6 +130,7 @@ def test_a_repeat_in_other_words_is_the_same(old, new, encoders):
         ("Deploy on Fridays", "Do not deploy on Fridays"),
         ("Use pytest", "Use pytest with coverage and random order"),
         ("Use pytest", "Use pytest, and keep the fixtures small"),
+        ("发布前更新文档", "发布前更新文档和示例"),
         ("Never push on weekends", "Never push"),
         ("Run lint before tests", "Run tests before lint"),
         ("Ana reports to Bo", "Bo reports to Ana"),
@@ -160,6 +161,40 @@ def test_a_statement_with_anything_of_its_own_is_never_merged_away(old, new, enc
 )
 def test_a_partial_tentative_or_narrower_statement_retires_nothing(old, new, encoders):
     assert relate(old, new, encoders) in ("conflict", *KEEPS_BOTH)
+
+
+@pytest.mark.parametrize("new", ["改用 Rust", "switch to Rust"])
+def test_a_bare_correction_finds_and_replaces_the_value_of_its_kind(new, memory):
+    expected = {
+        "The project is in Go": "replaces",
+        "we also script in Python": "unrelated",
+        "数据库改用 PostgreSQL": "unrelated",
+    }
+    for text in expected:
+        memory.add(text)
+    index = memory.workspace.index
+
+    assert "The project is in Go" in [near.text for near in index.similar(search_text(new), project=memory.project.id)]
+    assert relate_all(list(expected), new, index.encoders) == list(expected.values())
+
+
+def test_a_statement_with_a_subject_is_searched_for_as_it_is():
+    assert search_text("数据库改用 PostgreSQL") == "数据库改用 PostgreSQL"
+
+
+def test_the_old_value_may_be_named_in_the_reason_for_leaving_it(real):
+    assert relate("We bundle with webpack", "We bundle with esbuild, webpack was too slow", real) == "replaces"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("The kiln is fired on Saturdays", "Saturday is the day when we fire the kiln in the studio"),
+        ("合同要盖公章才生效", "合同必须加盖公章才算有效"),
+    ],
+)
+def test_a_looser_repeat_merges_or_stands_beside_the_first(old, new, real):
+    assert relate(old, new, real) in ("same", "adds")
 
 
 def test_the_fuller_quote_tells_a_correction_from_an_addition(encoders):
@@ -210,6 +245,13 @@ def test_english_pairs_leave_the_multilingual_model_on_disk(real):
     real.multilingual.unload()
     relate("Invoices are numbered by year", "Invoices are numbered by month now", real)
     assert not real.multilingual.loaded
+
+
+def test_plainly_unrelated_statements_need_no_encoder(real):
+    real.english.unload()
+    old, new = "Parking permits cost 30 euros and are renewed in May", "The linter must never run on generated files"
+    assert relate(old, new, real) == "unrelated"
+    assert not real.english.loaded
 
 
 def test_a_broken_encoder_falls_back_on_the_words(tmp_path, monkeypatch):

@@ -20,11 +20,14 @@ from sklearn.neural_network import MLPClassifier
 
 from claude_mem.curate.relate import decide
 from claude_mem.curate.relations import model
+from claude_mem.curate.relations.alignment import MEASURES, meaning_features
 from claude_mem.curate.relations.comparison import Comparison
+from claude_mem.curate.relations.features import TONES, word_features
 from claude_mem.curate.relations.statement import parse
 from claude_mem.search.encoders import Encoder, Encoders, is_english
 from claude_mem.settings import Settings
 
+HERE = Path(__file__).parent
 CLASSES = "SRAU"  # in the order of model.Odds
 NETWORKS = 4
 FOLDS = 5
@@ -51,14 +54,12 @@ class Line(NamedTuple):
     news: list[tuple[str, str]]
 
 
-def read_lines() -> Iterator[Line]:
-    for path in sorted(Path(__file__).parent.glob("*.txt")):
+def read_lines(folder: Path = HERE) -> Iterator[Line]:
+    for path in sorted(folder.glob("*.txt")):
         for row in path.read_text(encoding="utf-8").splitlines():
             if row and not row.startswith("#"):
                 topic, old, *news = row.split(" | ")
-                yield Line(
-                    topic, "chatty" if "chat" in path.stem else "plain", old, [(new[0], new[2:]) for new in news]
-                )
+                yield Line(topic, path.stem.partition("_")[2] or "plain", old, [(new[0], new[2:]) for new in news])
 
 
 def pairs_of(line: Line, number: int) -> Iterator[Pair]:
@@ -87,7 +88,8 @@ def look_alikes(lines: list[Line], encoder: Encoder) -> Iterator[Pair]:
     kept = [(number, line) for number, line in enumerate(lines) if line.topic not in GRAB_BAGS and line.topic[0] != "@"]
     olds = encoder.encode([line.old for _, line in kept])
     for number, line in kept:
-        other_topic = np.array([other.topic != line.topic for _, other in kept])
+        # Files of different styles have different names for one topic.
+        other_topic = np.array([other.topic != line.topic and other.style == line.style for _, other in kept])
         for text in (line.old, *(text for label, text in line.news if label in "RS")):
             nearest = np.argsort(-(olds @ encoder.encode([text])[0]) * other_topic)[:3]
             found = (Pair(kept[index][1].old, text, "U", number, "look-alike", 0.4) for index in nearest)
@@ -101,8 +103,8 @@ def neighbours(lines: list[Line], encoder: Encoder) -> Iterator[Pair]:
             other.old for other in lines if line.topic.startswith("@") and other.topic == line.topic and other != line
         ]:
             for text in (line.old, *(text for _, text in line.news)):
-                nearest = np.argsort(-(encoder.encode(others) @ encoder.encode([text])[0]))[:8]
-                yield from (Pair(others[index], text, "U", number, "same project", 0.6) for index in nearest)
+                nearest = np.argsort(-(encoder.encode(others) @ encoder.encode([text])[0]))[:10]
+                yield from (Pair(others[index], text, "U", number, "same project", 1.0) for index in nearest)
 
 
 def surely_apart(pair: Pair) -> bool:
@@ -112,7 +114,20 @@ def surely_apart(pair: Pair) -> bool:
     return bool(comparison.new.own_topic) or not touches
 
 
-def fit(inputs: np.ndarray, pairs: list[Pair]) -> list[np.ndarray]:
+def inputs_of(comparisons: list[Comparison], encoder: Encoder | None) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and what to divide each by. The many small words and vector parts get little weight each."""
+    words = np.array([word_features(comparison) for comparison in comparisons])
+    spread = np.maximum(words.std(axis=0), 0.3)
+    spread[-TONES:] = 1
+    if encoder is None:
+        return words, spread
+    meanings = np.array([meaning_features(c.old.statement.text, c.new.statement.text, encoder) for c in comparisons])
+    meaning_spread = meanings.std(axis=0)
+    meaning_spread[MEASURES:] = 0.3
+    return np.hstack([words, meanings]), np.hstack([spread, meaning_spread])
+
+
+def fit(inputs: np.ndarray, spread: np.ndarray, pairs: list[Pair]) -> list[np.ndarray]:
     """Several networks side by side as one, with the scaling of the inputs folded in."""
     # An unsure pair counts half as a correction and half as an addition.
     rows = [
@@ -122,11 +137,10 @@ def fit(inputs: np.ndarray, pairs: list[Pair]) -> list[np.ndarray]:
         for c in cs
     ]
     index, labels, weights = map(np.array, zip(*rows, strict=True))
-    mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 0.3)
-    spread[-1] = inputs[:, -1].std()  # the cosine, which varies less than the flags do
+    mean = inputs.mean(axis=0)
     scaled = ((inputs - mean) / spread)[index]
     networks = [
-        MLPClassifier((32,), alpha=0.8, learning_rate_init=0.003, max_iter=40, random_state=seed).fit(
+        MLPClassifier((32,), alpha=0.5, learning_rate_init=0.002, max_iter=14, random_state=seed).fit(
             scaled, labels, sample_weight=weights
         )
         for seed in range(NETWORKS)
@@ -140,11 +154,12 @@ def fit(inputs: np.ndarray, pairs: list[Pair]) -> list[np.ndarray]:
     ]
 
 
-def cross_validate(inputs: np.ndarray, pairs: list[Pair], comparisons: list[Comparison], mistakes: bool) -> None:
+def cross_validate(pairs: list[Pair], comparisons: list[Comparison], encoder: Encoder | None, mistakes: bool) -> None:
+    inputs, spread = inputs_of(comparisons, encoder)
     folds = np.array([pair.line % FOLDS for pair in pairs])
     odds = np.zeros((len(pairs), len(CLASSES)))
     for fold in range(FOLDS):
-        layers = fit(inputs[folds != fold], [pair for pair in pairs if pair.line % FOLDS != fold])
+        layers = fit(inputs[folds != fold], spread, [pair for pair in pairs if pair.line % FOLDS != fold])
         odds[folds == fold] = model.forward(inputs[folds == fold], *layers)
     counts: dict[str, Counter[str]] = {}
     for pair, comparison, row in zip(pairs, comparisons, odds, strict=True):
@@ -175,15 +190,14 @@ def main() -> None:
     for encoder in (None, encoders.english, encoders.multilingual):
         pairs = [p for p in every if encoder is not encoders.english or (is_english(p.old) and is_english(p.new))]
         comparisons = [Comparison(parse(pair.old), parse(pair.new)) for pair in pairs]
-        inputs = np.array([model.features(comparison, encoder) for comparison in comparisons], np.float32)
         print(f"{model.variant_of(encoder)}: {len(pairs)} pairs")
         if options.check or options.mistakes:
-            cross_validate(inputs, pairs, comparisons, options.mistakes)
+            cross_validate(pairs, comparisons, encoder, options.mistakes)
         else:
-            for name, layer in zip(model.LAYERS, fit(inputs, pairs), strict=True):
+            for name, layer in zip(model.LAYERS, fit(*inputs_of(comparisons, encoder), pairs), strict=True):
                 weights[f"{model.variant_of(encoder)}.{name}"] = layer.astype(np.float16)
     if weights:
-        np.savez_compressed(Path(model.__file__).with_name(model.WEIGHTS), **weights)
+        np.savez(Path(model.__file__).with_name(model.WEIGHTS), **weights)
 
 
 if __name__ == "__main__":

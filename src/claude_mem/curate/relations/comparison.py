@@ -50,6 +50,7 @@ class Side:
 class Comparison:
     def __init__(self, old: Statement, new: Statement) -> None:
         self.asides = _asides(old, new)
+        self.aside_weight = weight(word for word in new.words if word.clause in self.asides)
         new = new.without(self.asides)
         self.old, self.new = Side(old, new), Side(new, old)
         self.translated = is_english(old.text) != is_english(new.text)
@@ -65,6 +66,18 @@ class Comparison:
     def rivals(self) -> list[Word]:
         return list(dict.fromkeys(word for word, _ in self.rival_pairs))
 
+    @property
+    def displaces(self) -> bool:
+        """The old value comes up only in a remark beside its rival: "we ship by UPS, DHL lost too many boxes"."""
+        offered = [word for word in self.new.own_values if not word.denied]
+        recalled = [word for word in self.new.shared if word.is_value]
+        return any(_same_slot(one, other) and one.clause != other.clause for one in recalled for other in offered)
+
+    @property
+    def swaps_a_name(self) -> bool:
+        """A name stands where other words stood, though the lexicon may know neither."""
+        return any(0 < weight(old) <= 2 and new and all(w.kind == "name" for w in new) for old, new in self.edits)
+
     @cached_property
     def edits(self) -> list[tuple[Sequence[Word], Sequence[Word]]]:
         """The runs of words that differ, as (old, new)."""
@@ -77,6 +90,12 @@ class Comparison:
         """The share of the old wording, small words and all, that the new one repeats in order."""
         old, new = (side.statement.text.lower() for side in (self.old, self.new))
         return LCSseq.normalized_similarity(*((old.split(), new.split()) if old.isascii() else (old, new)))
+
+    @property
+    def extends(self) -> bool:
+        """The new text is the old one, letter for letter, with something put in."""
+        old, new = (side.statement.text.lower().rstrip(".。") for side in (self.old, self.new))
+        return LCSseq.similarity(old, new) == len(old)
 
     @property
     def swaps_one_word(self) -> bool:
@@ -219,6 +238,11 @@ class Comparison:
         sides = (self.old, self.new)
         other_subjects = all(side.subject and side.own_subject == side.subject for side in sides)
         return self.overlap < 0.34 and (other_subjects or min(weight(side.own_topic) for side in sides) >= 2)
+
+    @property
+    def distance(self) -> float:
+        """How many words each has that the other lacks, at the least."""
+        return min(weight(self.old.own), weight(self.new.own) + self.aside_weight)
 
 
 def _asides(old: Statement, new: Statement) -> set[int]:

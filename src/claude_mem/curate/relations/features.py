@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import math
+from zlib import crc32
+
+import numpy as np
 
 from claude_mem.curate.relations.comparison import Comparison, Side, phrases, weight
-from claude_mem.search.encoders import is_english
+from claude_mem.search.encoders import Vectors, is_english
 
 _NEW_CUES = ("change", "now", "addition", "exception", "doubt", "again", "only", "not", "ended", "banned", "permitted")
 _SHARED_CUES = ("event", "self", "choice", "is")
 # A person or a project commonly has several of these at once.
 _PLURAL_GROUPS = ("language", "tongue", "file-format", "payment", "linter", "browser", "order", "bound", "weekday")
 _FRAME_CUES = frozenset(("is", "verb", "link", "setting", "towards"))
+TONES = 768  # the last features: a flag for each hash of a small word
 
 
-def word_features(pair: Comparison) -> list[float]:
+def word_features(pair: Comparison) -> Vectors:
+    tone = np.zeros(TONES, np.float32)
+    fresh = pair.new.statement.small_words - pair.old.statement.small_words
+    tone[[crc32(word.encode()) % TONES for word in fresh]] = 1
+    return np.concatenate([np.array(_of_pair(pair), np.float32), tone])
+
+
+def _of_pair(pair: Comparison) -> list[float]:
     old, new = pair.old, pair.new
     rival_kinds = {(word.kind, bool(word.group)) for word in pair.rivals}
     swaps = [(before, after) for before, after in pair.edits if before and after]
@@ -58,6 +69,9 @@ def word_features(pair: Comparison) -> list[float]:
         bool(pair.rivals) and new.statement.announces_change,
         bool(pair.rivals) and new.statement.announces_change and not new.own_subject,
         bool(pair.asides),
+        math.log1p(pair.aside_weight),
+        *(min(len({word.clause for word in side.words}), 3) for side in (old, new)),
+        math.log1p(pair.distance),
         # A sibling fact copies the sentence and swaps its subject; a correction is worded afresh.
         bool(swaps) and any(w.role == "subject" and not w.is_value for w in swaps[0][1]) and swaps[0] == pair.edits[0],
         bool(pair.edits) and not pair.edits[0][0] and pair.edits[0][1][0] == new.words[0],
@@ -79,6 +93,9 @@ def word_features(pair: Comparison) -> list[float]:
         pair.flipped and not old.own_topic,
         bool(old.statement.denied) != bool(new.statement.denied)
         and "permitted" in old.statement.cues | new.statement.cues,
+        pair.displaces,
+        pair.swaps_a_name,
+        pair.swaps_a_name and not (new.own_topic or new.own_subject or (all(groups) and not pair.rivals)),
         pair.narrows,
         pair.contradicts,
         pair.shifts_subject,

@@ -55,6 +55,13 @@ def tokens(text: str) -> Iterator[Token]:
         start += length
 
 
+@cache
+def names_in(group: str) -> list[str]:
+    """Every written form of the rival names of one group."""
+    rivals = (forms for entry, forms in _entries() if (entry.kind, entry.group) == ("names", group))
+    return [form for forms in rivals for form in forms.split("|")]
+
+
 def _atoms(text: str) -> list[Token]:
     plain = unicodedata.normalize("NFKC", text).replace("’", "'").translate(_simplified())
     return [_atom(str(match.lastgroup), match[0]) for match in _ATOM.finditer(plain)]

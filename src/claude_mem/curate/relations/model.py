@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from claude_mem.curate.relations.alignment import meaning_features
 from claude_mem.curate.relations.comparison import Comparison
 from claude_mem.curate.relations.features import word_features
 from claude_mem.errors import ModelError
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 WEIGHTS = "weights.npz"
 WORDS_ONLY = "words"
 LAYERS = ("hidden", "hidden_bias", "output", "output_bias")
+PLAINLY_UNRELATED = 0.95  # most neighbours are, and the encoder is the costly part
 
 
 class Odds(NamedTuple):
@@ -35,24 +37,20 @@ def variant_of(encoder: Encoder | None) -> str:
     return encoder.name.replace("\\", "/").rstrip("/").rpartition("/")[2] if encoder else WORDS_ONLY
 
 
-def features(pair: Comparison, encoder: Encoder | None) -> list[float]:
-    if encoder is None:
-        return word_features(pair)
-    old, new = encoder.encode([pair.old.statement.text, pair.new.statement.text])
-    return [*word_features(pair), float(old @ new)]
-
-
 def odds(pair: Comparison, encoders: Encoders | None) -> Odds:
     """Judged on the words alone when the encoder is missing, broken, or not one that the network was trained with."""
-    encoder = encoders.for_texts(pair.old.statement.text, pair.new.statement.text) if encoders else None
-    if f"{variant_of(encoder)}.{LAYERS[0]}" not in _weights():
-        encoder = None
+    words = word_features(pair)
+    by_words = Odds(*forward(words, *_layers(WORDS_ONLY)).tolist())
+    if encoders is None or by_words.unrelated >= PLAINLY_UNRELATED:
+        return by_words
+    texts = pair.old.statement.text, pair.new.statement.text
+    encoder = encoders.for_texts(*texts)
+    if encoder is None or not (layers := _layers(variant_of(encoder))):
+        return by_words
     try:
-        inputs = features(pair, encoder)
+        return Odds(*forward(np.concatenate([words, meaning_features(*texts, encoder)]), *layers).tolist())
     except ModelError:
-        encoder, inputs = None, features(pair, None)
-    layers = (_weights()[f"{variant_of(encoder)}.{layer}"] for layer in LAYERS)
-    return Odds(*forward(np.array(inputs, np.float32), *layers).tolist())
+        return by_words
 
 
 def forward(inputs: NDArray[np.float32], *layers: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -64,6 +62,6 @@ def forward(inputs: NDArray[np.float32], *layers: NDArray[np.float32]) -> NDArra
 
 
 @cache
-def _weights() -> dict[str, NDArray[np.float32]]:
+def _layers(variant: str) -> list[NDArray[np.float32]]:
     with files(__package__).joinpath(WEIGHTS).open("rb") as file, np.load(file) as arrays:
-        return {name: arrays[name].astype(np.float32) for name in arrays.files}
+        return [arrays[name].astype(np.float32) for layer in LAYERS if (name := f"{variant}.{layer}") in arrays]

@@ -41,6 +41,7 @@ class Statement(NamedTuple):
     text: str
     words: tuple[Word, ...]
     clause_cues: tuple[frozenset[str], ...]
+    small_words: frozenset[str]  # its cues and Chinese characters as written, which carry its tone
     said_cues: frozenset[str] = frozenset()  # from outside its clauses
 
     @property
@@ -63,6 +64,12 @@ class Statement(NamedTuple):
     def announces_change(self) -> bool:
         return bool(self.cues & _CHANGE_CUES)
 
+    @property
+    def only_switches(self) -> bool:
+        """A change to a known name with no subject, as in "改用 Rust": it corrects something or stands alone."""
+        bare = all(word.kind == "name" and word.group for word in self.words)
+        return bool(self.words) and bare and "change" in self.cues and "addition" not in self.cues
+
     def without(self, clauses: set[int]) -> Statement:
         """The other clauses. That something changed holds for them too, wherever it was said."""
         cues = (cues & {"change", "now"} if number in clauses else cues for number, cues in enumerate(self.clause_cues))
@@ -77,11 +84,13 @@ def parse(text: str) -> Statement:
     # In "Also, the port is 8443 now" the first word only opens a new subject.
     if cues[0] == {"addition"} and len(clauses[0]) == 1 and _CHANGE_CUES & frozenset().union(*cues):
         cues[0] = frozenset()
-    return Statement(text, tuple(words), tuple(cues))
+    small_words = frozenset(t.text.lower() for clause in clauses for t in clause if t.kind in ("cue", "character"))
+    return Statement(text, tuple(words), tuple(cues), small_words)
 
 
 def _cues(clause: Sequence[Token]) -> frozenset[str]:
-    cues = {token.group for token in clause if token.kind == "cue"}
+    # "Too slow" is a complaint, where a closing "too" adds.
+    cues = {t.group for t in clause if t.kind == "cue" and (t.text.lower() != "too" or t is clause[-1])}
     if _reports_event(clause):
         cues.add("event")
     if clause and clause[-1].text.endswith("了"):  # marks a new state of affairs
