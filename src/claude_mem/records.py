@@ -35,6 +35,7 @@ UNVERIFIED_ORIGINS = ("note", "imported", "teammate")
 LOST_IN_SYNC = "lost in sync"  # the `change` of a revision whose text lost to a concurrent edit
 
 DAY = 86_400.0
+_TIMES = ("at", "created_at", "updated_at", "expires_at", "started_at", "active_at")
 When = datetime | str | float | None
 
 
@@ -69,10 +70,8 @@ def choice(value: str, allowed: Sequence[str], what: str) -> str:
 
 def as_json(record: NamedTuple) -> dict[str, Any]:
     """A record as `--json` prints it, with ISO times."""
-    return {
-        name: iso_time(value) if name == "at" or name.endswith("_at") else value
-        for name, value in record._asdict().items()
-    }
+    values = record._asdict()
+    return values | {name: iso_time(values[name]) for name in _TIMES if name in values}
 
 
 class Project(NamedTuple):
@@ -172,7 +171,7 @@ class Session(NamedTuple):
 
 
 class Witness(NamedTuple):
-    """What a client that keeps a transcript knows of the open conversation. `prompts` may not be stored yet."""
+    """What a client that keeps a transcript knows of the open conversation. `prompts` have not met the gate."""
 
     session: str | None
     unattended: bool = False

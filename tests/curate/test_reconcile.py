@@ -46,6 +46,13 @@ def test_an_addition_reads_as_one_entry_with_its_relative(memory):
     assert [line for line in memory.briefing().splitlines() if "in Go" in line and "in Python" in line]
 
 
+def test_a_bare_correction_finds_the_fact_of_its_kind_in_another_language(memory):
+    others = ["We also script in Python", "数据库用 PostgreSQL"]
+    for text in ("The project is in Go", *others, "改用 Rust"):
+        memory.add(text)
+    assert sorted(texts(memory.list())) == sorted([*others, "改用 Rust"])
+
+
 def test_an_old_conversation_never_overrides_a_newer_fact(memory):
     memory.add("The staging port is 8443")
     say(memory, "Remember that the staging port is 8080", days_ago=30)

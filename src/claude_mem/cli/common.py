@@ -60,7 +60,7 @@ def reporting_errors() -> Iterator[None]:
 
 def printable(text: str) -> str:
     """Stored text must not drive the terminal."""
-    return text.translate(_CONTROLS)
+    return text if text.isprintable() else text.translate(_CONTROLS)
 
 
 def say(text: str = "") -> None:

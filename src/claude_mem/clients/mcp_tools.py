@@ -190,9 +190,8 @@ class Tools:
             return None
         if not (event := self._event):
             return memory.witness()
-        prompts = [cleaned for prompt in list(self._prompts) if (cleaned := memory.workspace.gate.clean(prompt))]
         live = memory.live(event.session, event.client)
-        return Witness(event.session, event.unattended, prompts, live.private or live.in_doubt)
+        return Witness(event.session, event.unattended, list(self._prompts), live.private or live.in_doubt)
 
 
 def _saved(memory: Memory, outcome: Outcome) -> str:

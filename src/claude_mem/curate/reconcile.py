@@ -147,10 +147,14 @@ def _twins(workspace: Workspace, record: Record, status: str = memories.LIVE) ->
 
 
 def _relations(workspace: Workspace, record: Record) -> list[tuple[Record, str]]:
-    from claude_mem.curate.relate import relate, relate_all
+    from claude_mem.curate.relate import relate, relate_all, search_text
 
     index = workspace.index
-    near = [other for other in index.similar(record.text, project=workspace.project.id) if other.id != record.id]
+    near = [
+        other
+        for other in index.similar(search_text(record.text), project=workspace.project.id)
+        if other.id != record.id
+    ]
     earlier = [other for other in near if other.at <= record.at]
     verdicts = (
         relate_all([other.text for other in earlier], record.text, index.encoders, record.quote) if earlier else []

@@ -34,7 +34,7 @@ def latest_witness(workspace: Workspace) -> Witness:
 def _said(workspace: Workspace, witness: Witness) -> Iterator[tuple[str, str | None, bool]]:
     """The person's turns with their conversation and whether it was unattended, the latest first."""
     for prompt in reversed(witness.prompts):
-        yield prompt, witness.session, witness.unattended
+        yield workspace.gate.clean(prompt) or "", witness.session, witness.unattended
     yield from workspace.store.all(
         f"SELECT text, key, {history.UNATTENDED} FROM turns JOIN sessions ON sessions.id = session "
         "WHERE role = 'user' "

@@ -31,6 +31,7 @@ _SEARCHING = Patience(words=3.0, lock=0.3, vectors=256)
 _SAVING = Patience(words=1.0, lock=0.3, vectors=256)
 _RECALLING = Patience(words=0.05, lock=0.02, vectors=64)
 _NONE = Patience(words=0, lock=0, vectors=0)
+_ENOUGH_IN_VIEW = 10  # when this many better memories were handed over earlier, weaker ones add nothing
 
 
 class Index:
@@ -105,7 +106,8 @@ class Index:
             found: Array = shelf.entries["group"] != (own or 0)
             return found
 
-        hits = relevant(entries.MEMORIES, active, relevance.memories, limit + len(exclude), _RECALLING)
+        most = limit + min(len(exclude), _ENOUGH_IN_VIEW)
+        hits = relevant(entries.MEMORIES, active, relevance.memories, most, _RECALLING)
         records = memories.by_ids(self._store, [hit.id for hit in hits])
         current = {each.id for each in records if each.status == "active" and (each.expires_at or math.inf) > now}
         # A memory that was handed over earlier still covers the prompt, so it keeps the pointer away.

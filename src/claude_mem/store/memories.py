@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Iterable, Sequence
@@ -66,7 +67,10 @@ def find(store: Database, memory_id: str) -> Record | None:
 
 def by_ids(store: Database, ids: Iterable[str]) -> list[Record]:
     """In the order given, without those that no longer exist."""
-    return [record for memory_id in ids if (record := find(store, memory_id))]
+    if not (wanted := list(ids)):
+        return []
+    found = {one.id: one for one in select(store, "id IN (SELECT value FROM json_each(?))", [json.dumps(wanted)])}
+    return [found[memory_id] for memory_id in wanted if memory_id in found]
 
 
 def get(store: Database, project: str, prefix: str) -> Record:
