@@ -98,7 +98,7 @@ def measure_questions(session: ClaudeMemSession, document: list[dict], asked: li
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder that holds manuals/")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds manuals/")
     folder = parser.parse_args().data / "manuals"
     print("Chunking (CPU time)")
     for path in sorted(folder.glob("*.md")):

@@ -119,7 +119,6 @@ def time_command(cases: list[Case]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="ignored: the conversations are in the repository")
     parser.add_argument("--verbose", action="store_true", help="print each miss and false alarm")
     verbose = parser.parse_args().verbose
     development = read_set("development")

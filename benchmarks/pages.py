@@ -126,7 +126,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memories", type=int, default=10_000)
     parser.add_argument("--turns", type=int, default=100_000)
-    parser.add_argument("--data", help="Not used: the store is synthetic.")
     arguments = parser.parse_args()
     writer = corpus.Writer(1)
     with tempfile.TemporaryDirectory() as scratch, Memory(scratch, scratch) as memory:

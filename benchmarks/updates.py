@@ -90,13 +90,12 @@ def show_speed(texts: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds extraction/ and retrieval/")
+    parser.add_argument("--data", type=Path, help="holds extraction/ and retrieval/; without it, our own pairs")
     parser.add_argument("--mistakes", action="store_true", help="list the pairs that went wrong")
-    parser.add_argument("--held-out", action="store_true", help="score the repository's own, harder pairs instead")
     options = parser.parse_args()
     for name in [name for name in os.environ if name.startswith("CLAUDE_MEM_")]:
         del os.environ[name]
-    if options.held_out:
+    if not options.data:
         show_pairs(list(held_out_rows()), options.mistakes)
         return
     projects = [row["memories"] for row in read_rows(options.data / "retrieval" / "recall.jsonl")]
