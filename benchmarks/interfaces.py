@@ -23,6 +23,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.product import COMMAND, Chat, Server, repository
 
 SIZES = {"empty": (0, 0), "usual": (1_000, 50_000), "hooks": (10_000, 100_000), "tenfold": (10_000, 500_000)}
+CROWDED = "crowded"  # only SessionStart is timed there, which needs no vectors
+SIZES[CROWDED] = (100_000, 0)
 TARGETS = {"hook SessionStart": "7 yardsticks", "server: prompt hook": "15 ms"}
 NO_ENCODER = "15 yardsticks"
 Figures = dict[str, tuple[float, float]]
@@ -43,6 +45,11 @@ def command(*arguments: str, stdin: object = None) -> None:
     subprocess.run([COMMAND, *arguments], input=json.dumps(stdin).encode(), stdout=subprocess.DEVNULL, check=True)
 
 
+def time_start(project: Path) -> Figures:
+    starts = [Chat(project).payload("SessionStart", source="startup") for _ in range(200)]
+    return {"hook SessionStart": timed(lambda: command("hook", stdin=starts.pop()), len(starts))}
+
+
 def time_hooks(project: Path, writer: Writer) -> Figures:
     earlier = Chat(project, process=True)
     for number in range(100):
@@ -51,11 +58,9 @@ def time_hooks(project: Path, writer: Writer) -> Figures:
     earlier.fire("Stop")
     with Memory() as memory:
         memory.maintain(float("inf"))
-    chats = [Chat(project) for _ in range(100)]
-    starts = [chat.payload("SessionStart", source="startup") for chat in chats]
-    figures = {"hook SessionStart": timed(lambda: command("hook", stdin=starts.pop()), len(starts))}
-
-    chat, said = chats[0], [""]
+    figures = time_start(project)
+    chat, said = Chat(project), [""]
+    command("hook", stdin=chat.payload("SessionStart", source="startup"))
 
     def next_turn(kind: str = "user") -> None:
         if said[-1]:
@@ -133,9 +138,16 @@ def measure(folder: Path, size: str, parts: list[str]) -> Figures:
     os.chdir(project if built else repository(project))
     if not built:
         with Memory() as memory:
-            fill(memory, memory_count=SIZES[size][0], turn_count=SIZES[size][1])
+            fill(
+                memory,
+                memory_count=SIZES[size][0],
+                turn_count=SIZES[size][1],
+                vectors="none" if size == CROWDED else "made-up",
+            )
     writer = Writer(seed=int(time.time()))
     figures = {"yardstick": timed(lambda: subprocess.run([sys.executable, "-S", "-c", "pass"], check=True), 100)}
+    if size == CROWDED:
+        return figures | time_start(project)
     steps = {
         "hooks": lambda: time_hooks(project, writer),
         "library": lambda: time_library(writer),
