@@ -48,7 +48,9 @@ class RowAnchor:
         condition = " AND ".join(f"t.{_quoted(name)} IS ?" for name in self.key)
         query = f"SELECT {columns} FROM {_quoted(self.table)} AS t WHERE {condition} LIMIT 2"
         try:
-            with closing(sqlite3.connect(f"{self.database.as_uri()}?mode=ro", LOCK_SECONDS, uri=True)) as connection:
+            with closing(
+                sqlite3.connect(f"{self.database.as_uri()}?mode=ro", timeout=LOCK_SECONDS, uri=True)
+            ) as connection:
                 cursor = connection.execute(query, list(self.key.values()))
                 rows = cursor.fetchall()
                 names = [column[0] for column in cursor.description]

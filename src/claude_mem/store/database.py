@@ -67,7 +67,9 @@ class Database:
         except OSError as error:
             raise StoreError(f"Cannot create {self.path}: {error.strerror}. Check the folder's permissions") from error
         with self.translating():
-            connection = sqlite3.connect(self.path, self.patience, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self.path, timeout=self.patience, isolation_level=None, check_same_thread=False
+            )
             try:
                 connection.execute("PRAGMA foreign_keys = ON")
                 connection.execute("PRAGMA secure_delete = ON")

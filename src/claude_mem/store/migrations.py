@@ -62,7 +62,7 @@ class Store(Database):
         backup = self.path.parent / BACKUPS / f"format-{version}.db"
         draft = backup.with_suffix(".tmp")
         draft.unlink(missing_ok=True)
-        reader = sqlite3.connect(self.path, self.patience)
+        reader = sqlite3.connect(self.path, timeout=self.patience)
         try:
             reader.execute("VACUUM INTO ?", [str(private_file(draft))])
         finally:
