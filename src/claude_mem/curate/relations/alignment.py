@@ -44,4 +44,4 @@ def _cover(reading: _Reading, best: Vectors) -> tuple[list[float], Vectors, Vect
     half = (len(best) + 1) // 2  # the subject tends to come first, and the value last
     measures = [best @ reading.salience, best.min(), best.max(), best.std(), best[:half].mean(), best[-half:].mean()]
     matched, rest = unit((np.exp([_FOCUS * best, -_FOCUS * best]) * reading.salience) @ reading.tokens)
-    return measures, matched, rest
+    return np.array(measures).tolist(), matched, rest
