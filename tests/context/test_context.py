@@ -57,6 +57,14 @@ def test_recall_keeps_its_count_length_and_budget(memory, project, monkeypatch):
     assert len(memory.recall(prompt)) == 2
 
 
+def test_a_rule_stated_in_a_prompt_does_not_crowd_out_what_its_question_needs(memory, project):
+    memory.add("Uploads retry three times after a timeout")
+    reply = Chat(project).say(
+        "what happens when sending a file times out, do we try again? From now on, always use pnpm."
+    )
+    assert ("pnpm" in reply.notice, "three times" in reply.context, "pnpm" in reply.context) == (True, True, False)
+
+
 def test_nothing_is_handed_over_twice_until_a_compaction(memory, project, monkeypatch):
     memory.add("Uploads retry three times after a timeout")
     monkeypatch.setenv("CLAUDE_MEM_BRIEFING_TOKENS", "0")

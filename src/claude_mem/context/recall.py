@@ -48,7 +48,10 @@ def recall(workspace: Workspace, prompt: str, session: str | None = None, heard:
     if request and not budget.take(request.text):
         request = None
     since = max((one.at for one in past if one.kind == "briefing"), default=None)
-    for source in (_corrections(workspace, in_view, handed, since), _relevant(workspace, prompt, session, handed)):
+    for source in (
+        _corrections(workspace, in_view, handed, since),
+        _relevant(workspace, prompt, session, handed, heard),
+    ):
         for line in source:
             if len(lines) < workspace.settings.recall_items and budget.take(line.text):
                 lines.append(line.text)
@@ -100,7 +103,9 @@ def _hit(record: Record) -> Hit:
     )
 
 
-def _relevant(workspace: Workspace, prompt: str, session: str | None, handed: set[str]) -> Iterator[_Line]:
+def _relevant(
+    workspace: Workspace, prompt: str, session: str | None, handed: set[str], heard: Sequence[Record]
+) -> Iterator[_Line]:
     settings, project, tokens = workspace.settings, workspace.project.id, _item_tokens(workspace)
     if not settings.recall_items or not prompt.strip():
         return
@@ -111,6 +116,7 @@ def _relevant(workspace: Workspace, prompt: str, session: str | None, handed: se
         threshold=settings.recall_threshold,
         exclude=frozenset(handed),
         session=session,
+        own=[record.id for record in heard],
     ):
         if hit.id in handed:
             continue

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -87,8 +87,12 @@ class Index:
         threshold: float,
         exclude: frozenset[str] = frozenset(),
         session: str | None = None,
+        own: Sequence[str] = (),
     ) -> list[Hit]:
-        """Active memories whose relevance reaches `threshold`, or else one turn of another conversation."""
+        """Active memories whose relevance reaches `threshold`, or else one turn of another conversation.
+
+        `own` are memories made from this very prompt: they match it so well that they would outshine all others.
+        """
         now = time.time()
         asked = Query(prompt)
         if limit <= 0 or not relevance.says_something(asked):
@@ -99,7 +103,8 @@ class Index:
             return load_hits(self._store, project, [each for each in scored if each.score >= threshold])
 
         def active(shelf: Shelf) -> Array:
-            return ~shelf.flagged(entries.CANDIDATE | entries.EXPIRED)
+            found = ~shelf.flagged(entries.CANDIDATE | entries.EXPIRED)
+            return found & ~self._among(shelf, own) if own else found
 
         def elsewhere(shelf: Shelf) -> Array:
             own = self._store.value("SELECT id FROM sessions WHERE key = ? AND project = ?", [session, project])
