@@ -13,7 +13,6 @@ from claude_mem.anchors.prompt import Prompt
 from claude_mem.diagnose.values import TEXT_KINDS, find_values, same
 from claude_mem.errors import InputError
 
-MISS_STEPS = ("not_in_source", "not_loaded", "not_cited", "misread")
 
 # Models also cite by a reference or a coordinate, in other brackets, and several ids in one tag.
 _CITATION = re.compile(

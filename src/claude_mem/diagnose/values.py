@@ -9,7 +9,6 @@ from typing import NamedTuple
 from claude_mem.diagnose.units import CURRENCIES, CURRENCY_PREFIXES, MEASURE_WORDS, UNITS
 from claude_mem.numerals import CHINESE_NUMBER, NUMBER, ORDINAL, any_of, parse_number
 
-CALENDAR_KINDS = ("date", "weekday", "quarter", "time")
 TEXT_KINDS = ("name", "code", "clause")
 # Months of 30 days and kilobytes of 1,024 bytes make conversions inexact by about this much.
 _CONVERSION_SLACK = 0.025
