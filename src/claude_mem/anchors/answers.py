@@ -13,7 +13,6 @@ from claude_mem.anchors.prompt import Prompt
 from claude_mem.diagnose.values import TEXT_KINDS, find_values, same
 from claude_mem.errors import InputError
 
-
 # Models also cite by a reference or a coordinate, in other brackets, and several ids in one tag.
 _CITATION = re.compile(
     r"[【<\[]{1,2}(?:MEM-ANCHOR|MEM-REF|MEMORY|ANCHOR:|CHUNK)[:：] ?([^\n【】<>\[\]]{1,400})[】>\]]{1,2}"
@@ -40,7 +39,7 @@ class Answer:
 
 
 class Miss(NamedTuple):
-    step: str | None  # one of MISS_STEPS, or None when the answer is right and cited
+    step: str | None  # "not_in_source", "not_loaded", "not_cited" or "misread"; None when right and cited
     anchors: tuple[str, ...]
     advice: str
 
