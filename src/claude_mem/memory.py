@@ -28,7 +28,7 @@ from claude_mem.records import (
     timestamp,
 )
 from claude_mem.settings import storage_root
-from claude_mem.store import memories
+from claude_mem.store import memories, trouble
 from claude_mem.workspace import Vault, Workspace
 
 if TYPE_CHECKING:
@@ -230,7 +230,7 @@ class Memory:
 
     def report_trouble(self, line: str) -> None:
         """Shown by `status` and at the next session start, until background work succeeds."""
-        self.vault.store.all("INSERT OR REPLACE INTO meta VALUES ('trouble', ?)", [line])
+        trouble.report(self.vault.store, line)
 
     # Finding
 

@@ -109,6 +109,10 @@ class Record(NamedTuple):
     conflicts: tuple[str, ...] = ()
 
     @property
+    def live(self) -> bool:
+        return self.status in ("active", "candidate")
+
+    @property
     def verified(self) -> bool:
         return self.origin not in UNVERIFIED_ORIGINS
 

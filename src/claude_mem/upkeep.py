@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from claude_mem.capture import intake
 from claude_mem.curate import extract, forget, markdown, reconcile
 from claude_mem.files import private_file
-from claude_mem.store import backups
+from claude_mem.store import backups, trouble
 from claude_mem.workspace import Workspace
 
 STEP_SECONDS = 0.1
@@ -39,8 +39,7 @@ def maintain(workspace: Workspace, deadline: float, pause: Callable[[], object])
         from claude_mem.sync.replica import Replica
 
         Replica(workspace).sync_if_due()
-    if store.value("SELECT 1 FROM meta WHERE key = 'trouble'"):
-        store.all("DELETE FROM meta WHERE key = 'trouble'")
+    trouble.clear(store)
     return time.monotonic() < deadline
 
 

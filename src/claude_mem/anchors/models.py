@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from typing import Any
 
 from claude_mem.anchors.profiles import GEMINI, AttentionProfile
 from claude_mem.errors import InputError, ModelError
 from claude_mem.llm import AnthropicProvider, OpenAIProvider, Provider
+from claude_mem.llm.sdk import import_sdk
 
 DEFAULT_CLAUDE = "claude-sonnet-5-6"
 
@@ -45,11 +45,8 @@ def provider_for(profile: AttentionProfile, model: str, client: Any) -> Provider
 
 
 def _client(package: str, name: str) -> Any:
+    sdk = import_sdk(package)
     try:
-        return getattr(importlib.import_module(package), name)()
-    except ImportError as error:
-        raise ModelError(
-            f'{package} is not installed: run `pip install ".[api]"` in your clone of claude-mem'
-        ) from error
+        return getattr(sdk, name)()
     except Exception as error:  # each SDK has its own error for a missing key
         raise ModelError(f"{name}() could not be set up: set {package.upper()}_API_KEY, or pass client=") from error

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import time
 from dataclasses import asdict
-from typing import Any
 
 from claude_mem.anchors.prompt import Declaration
 from claude_mem.anchors.state import State
+from claude_mem.capture.intake import gated
 from claude_mem.errors import InputError, NotFoundError
 from claude_mem.workspace import Workspace
 
@@ -27,7 +27,7 @@ def save(workspace: Workspace, name: str, state: State, declaration: Declaration
     if workspace.off:
         raise InputError(f"Memory is off here ({workspace.off}), so the session was not saved")
     fields = asdict(state) | {"user": None, "log": state.log[-KEPT_ENTRIES:]}
-    packed = json.dumps(_gated(workspace, {"state": fields, "declaration": declaration._asdict()}), ensure_ascii=False)
+    packed = json.dumps(gated(workspace, {"state": fields, "declaration": declaration._asdict()}), ensure_ascii=False)
     row = [workspace.project.id, checked_name(workspace, name, "a session"), time.time(), packed]
     with workspace.store.write():
         workspace.store.all("INSERT OR REPLACE INTO saved_sessions VALUES (?, ?, ?, ?)", row)
@@ -40,12 +40,3 @@ def load(workspace: Workspace, name: str) -> tuple[State, Declaration]:
         raise NotFoundError(f"No saved session {name!r} for this project and user: check the name")
     saved = json.loads(packed)
     return State(**saved["state"] | {"user": workspace.vault.user}), Declaration(**saved["declaration"])
-
-
-def _gated(workspace: Workspace, value: Any) -> Any:
-    """Blacklisted text is left empty."""
-    if isinstance(value, str):
-        return workspace.gate.clean(value) or ""
-    if isinstance(value, dict):
-        return {key: _gated(workspace, item) for key, item in value.items()}
-    return [_gated(workspace, item) for item in value] if isinstance(value, list | tuple) else value

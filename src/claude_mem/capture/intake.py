@@ -134,7 +134,7 @@ def store_conversation(workspace: Workspace, conversation: Conversation) -> Coun
     kept = _cleaned(workspace, [turn for turn in new if turn.uid not in forgotten], counts)
     existing = history.find_session(store, workspace.project.id, conversation.key)
     if times := [turn.at for turn in kept] or ([existing.active_at] if existing else []):
-        labels = _gated(workspace, {"title": conversation.title, "branch": conversation.branch})
+        labels = gated(workspace, {"title": conversation.title, "branch": conversation.branch})
         with store.write():
             session = history.save_session(store, workspace.project.id, conversation._replace(**labels), times)
             counts["turns"] = history.add_turns(store, session, kept, unread=True)
@@ -154,12 +154,13 @@ def _cleaned(workspace: Workspace, turns: list[Turn], counts: Counter[str]) -> l
             counts["turns with a blacklisted word"] += 1
         elif text.strip():
             remembered = phrases.erase(text, turn.at)
-            detail = _gated(workspace, turn.detail) if remembered == text else None
-            kept.append(turn._replace(text=remembered, name=_gated(workspace, turn.name), detail=detail))
+            detail = gated(workspace, turn.detail) if remembered == text else None
+            kept.append(turn._replace(text=remembered, name=gated(workspace, turn.name), detail=detail))
     return kept
 
 
-def _gated(workspace: Workspace, value: Any) -> Any:
+def gated(workspace: Workspace, value: Any) -> Any:
+    """A JSON-like value through the gate. Blacklisted text is left empty."""
     return map_texts(value, lambda text: workspace.gate.clean(text) or "")
 
 
@@ -167,7 +168,7 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     """A JSON-like value with every text inside it changed."""
     if isinstance(value, str):
         return change(value)
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [map_texts(item, change) for item in value]
     if isinstance(value, dict):
         return {key: map_texts(item, change) for key, item in value.items()}

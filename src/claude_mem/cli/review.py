@@ -67,7 +67,7 @@ def _rows(item: ReviewItem) -> list[tuple[str, str, str, str]]:
 def _ask(memory: Memory, item: ReviewItem) -> bool:
     """False when the user has had enough."""
     record = memory.get(item.record.id)
-    if record.status not in ("active", "candidate"):
+    if not record.live:
         say("Settled by an earlier answer.")
         return True
     say(f"  {records.day_of(record.at)}  {_signed(record)}")

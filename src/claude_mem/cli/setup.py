@@ -96,9 +96,9 @@ def _offer_auto_memory_off(turn_off: bool, yes: bool) -> None:
 
 def _offer_import(yes: bool) -> None:
     from claude_mem.cli.transfer import import_
-    from claude_mem.clients.wiring import config_files
+    from claude_mem.transfer.sources import claude_code_history
 
-    found = sum(1 for _ in config_files("claude-code")[0].path.parent.glob("projects/*/*.jsonl"))
+    found = sum(1 for _ in claude_code_history().glob("*/*.jsonl"))
     if found and (yes or _agrees(f"\nImport your {found} existing conversations? Secrets are removed.", default=True)):
         click.get_current_context().invoke(import_)
 

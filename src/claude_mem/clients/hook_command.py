@@ -7,7 +7,6 @@ import os
 import sys
 import threading
 import time
-from itertools import pairwise
 from typing import NoReturn
 
 from claude_mem import log
@@ -16,7 +15,6 @@ from claude_mem.context.render import Context
 from claude_mem.errors import ClaudeMemError, InputError
 from claude_mem.memory import Memory
 
-DEADLINE = 4.0  # the clients are told to wait longer than this
 CURATION_SECONDS = 0.3
 MAX_PAYLOAD_BYTES = 32_000_000
 _exiting = threading.Lock()
@@ -25,15 +23,9 @@ _exiting = threading.Lock()
 def run(arguments: list[str]) -> NoReturn:
     """Takes `--env NAME=VALUE`, since a hook's entry cannot set variables, and `--plugin`."""
     events: list[hooks.Event] = []
-    timer = threading.Timer(
-        DEADLINE, lambda: _fail(events, ClaudeMemError("The hook ran out of time: run `claude-mem doctor`"))
-    )
-    timer.start()
+    threading.Timer(hooks.DEADLINE, lambda: _fail(events, ClaudeMemError(hooks.OUT_OF_TIME))).start()
     try:
-        for flag, assignment in pairwise(arguments):
-            if flag == "--env":
-                name, _, value = assignment.partition("=")
-                os.environ[name] = value
+        os.environ.update(hooks.variables_in(arguments))
         if "--plugin" in arguments and _installed_directly():
             _exit("")
         try:

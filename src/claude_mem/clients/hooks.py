@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from claude_mem import log
@@ -25,6 +26,8 @@ _KINDS = {
     "PreCompress": STOP,
     "SessionEnd": END,
 }
+DEADLINE = 4.0  # seconds; the clients are told to wait longer than this
+OUT_OF_TIME = "The hook ran out of time: run `claude-mem doctor`"
 PATIENCE = 0.4  # seconds that a hook waits for a lock
 MOST_NOTICE_CHARACTERS = 450
 
@@ -39,6 +42,17 @@ class Event(NamedTuple):
     source: str
     prompt: str
     unattended: bool
+
+    @property
+    def is_notification(self) -> bool:
+        """The client reports a finished background task as a prompt."""
+        return self.prompt.lstrip().startswith("<task-notification>")
+
+
+def variables_in(words: Sequence[str]) -> dict[str, str]:
+    """What a hook's command line sets with `--env NAME=VALUE`."""
+    assignments = (assignment.partition("=") for flag, assignment in pairwise(words) if flag == "--env")
+    return {name: value for name, _, value in assignments}
 
 
 def parse(payload: Any) -> Event:
@@ -77,7 +91,7 @@ def launch_folder(memory: Memory, event: Event) -> str:
 
 def answer(memory: Memory, event: Event) -> str:
     """What to print for the client. It never raises and never holds a decision."""
-    if event.kind is None or event.prompt.lstrip().startswith("<task-notification>"):
+    if event.kind is None or event.is_notification:
         return ""
     context, problems, private = Context(), [], False
     try:

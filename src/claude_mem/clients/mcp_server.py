@@ -20,7 +20,6 @@ from mcp.shared.exceptions import MCPError
 from claude_mem import __version__, log
 from claude_mem.clients import allocator, hooks
 from claude_mem.clients.background import Background
-from claude_mem.clients.hook_command import DEADLINE
 from claude_mem.clients.mcp_tools import INSTRUCTIONS, TOOLS, Tools
 from claude_mem.clients.wiring import HOOK_TOOL, SERVER
 from claude_mem.context.render import Context
@@ -91,9 +90,9 @@ class _Handlers:
         if event.kind != hooks.PROMPT:
             self.background.wake()
         try:
-            with anyio.move_on_after(DEADLINE):
+            with anyio.move_on_after(hooks.DEADLINE):
                 return await asyncio.wrap_future(self._worker.submit(self.tools.hook, event))
-            raise ClaudeMemError("The hook ran out of time: run `claude-mem doctor`")
+            raise ClaudeMemError(hooks.OUT_OF_TIME)
         except Exception as error:
             return hooks.output(event, Context(), [hooks.failed(event, error)])
 

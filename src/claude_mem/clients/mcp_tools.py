@@ -121,8 +121,11 @@ class Tools:
                 self._memory = Memory(Path.home(), download=False, patience=hooks.PATIENCE)
             return self._memory
 
+    def _is_desktop(self) -> bool:
+        return any(name in self.client for name in _DESKTOP_CLIENTS)
+
     def _keeps_transcript(self) -> bool:
-        if any(name in self.client for name in _DESKTOP_CLIENTS) and self._event is None:
+        if self._is_desktop() and self._event is None:
             return False
         return bool(self._event or os.environ.get("CLAUDECODE") or self.client.startswith(_CODING_CLIENTS))
 
@@ -145,9 +148,7 @@ class Tools:
                     f"This conversation belongs to the project {memory.project.name!r}: leave `project` out"
                 )
             return memory
-        has_folder = not any(name in self.client for name in _DESKTOP_CLIENTS) and not Path.home().is_relative_to(
-            folder
-        )
+        has_folder = not self._is_desktop() and not Path.home().is_relative_to(folder)
         return (
             store.for_project(folder)
             if has_folder and not project
@@ -159,7 +160,7 @@ class Tools:
         if self._event and self._event.session != event.session:
             self._prompts.clear()
         self._event = event
-        if event.kind == hooks.PROMPT and not event.prompt.lstrip().startswith("<task-notification>"):
+        if event.kind == hooks.PROMPT and not event.is_notification:
             self._prompts.append(event.prompt)
         return hooks.answer(self.store(), event)
 

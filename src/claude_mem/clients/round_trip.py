@@ -7,9 +7,9 @@ import os
 import shlex
 import subprocess
 import tempfile
-from itertools import pairwise
 from typing import Any
 
+from claude_mem.clients.hooks import variables_in
 from claude_mem.errors import ClaudeMemError
 
 SECONDS = 30
@@ -23,8 +23,7 @@ def _hook_words(hook: dict[str, Any]) -> list[str]:
 
 
 def hook_variables(hook: dict[str, Any]) -> dict[str, str]:
-    words = _hook_words(hook)
-    return dict(assignment.split("=", 1) for flag, assignment in pairwise(words) if flag == "--env")
+    return variables_in(_hook_words(hook))
 
 
 def round_trip(hooks: dict[str, dict[str, Any]], server: dict[str, Any]) -> None:

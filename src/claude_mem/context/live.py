@@ -12,7 +12,7 @@ from claude_mem.context import injections
 from claude_mem.context.render import Context
 from claude_mem.curate import markdown
 from claude_mem.errors import StoreError
-from claude_mem.store import tombstones
+from claude_mem.store import tombstones, trouble
 from claude_mem.tokens import clip
 from claude_mem.workspace import Workspace
 
@@ -47,8 +47,7 @@ class LiveConversation:
             return Context()
         self._attempt(self._hear_missed_requests)
         self._attempt(self._refresh_files)
-        if trouble := self.workspace.store.value("SELECT value FROM meta WHERE key = 'trouble'"):
-            self.problems.append(f"Background work is failing: {trouble}")
+        self.problems += trouble.warnings(self.workspace.store)
         if source == "fork":
             self._attempt(self._doubt_parent)
         context = briefing(self.workspace, source, self.key)

@@ -93,7 +93,7 @@ def reconcile_saved(workspace: Workspace, record: Record) -> Outcome:
     with workspace.store.write():
         workspace.store.all("DELETE FROM progress WHERE job = ? AND key = ?", [DEFERRED, record.id])
         current = memories.find(workspace.store, record.id)
-        if not current or current.version != record.version or record.status not in ("active", "candidate"):
+        if not current or current.version != record.version or not record.live:
             return Outcome(current, "outdated")
         return _apply(workspace, record, relations)
 
@@ -179,7 +179,7 @@ def _apply(workspace: Workspace, record: Record, judged: list[tuple[Record, str]
     }
     for other, relation in judged:
         current = memories.find(store, other.id)
-        if current and current.text == other.text and current.status in ("active", "candidate"):
+        if current and current.text == other.text and current.live:
             related[relation].append(current)
     told = related["told"]
     if repeats := _twins(workspace, record) or related["same"]:

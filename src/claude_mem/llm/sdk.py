@@ -15,14 +15,18 @@ from claude_mem.llm.completion import TIMEOUT_SECONDS, checked_url, failure
 _NO_KEY = "none"
 
 
-def connect(package: str, client_class: str, base_url: str, key: str, retries: int) -> Any:
-    """An SDK client that holds `key` and none of the environment's credentials."""
+def import_sdk(package: str) -> Any:
     try:
-        sdk = importlib.import_module(package)
+        return importlib.import_module(package)
     except ImportError as error:
         raise ModelError(
             f'The {package} package is not installed: run `pip install ".[api]"` in your clone of claude-mem'
         ) from error
+
+
+def connect(package: str, client_class: str, base_url: str, key: str, retries: int) -> Any:
+    """An SDK client that holds `key` and none of the environment's credentials."""
+    sdk = import_sdk(package)
     key = key or _NO_KEY
     # These headers often carry a gateway's key.
     ambient = os.environ.get(f"{package.upper()}_CUSTOM_HEADERS", "").splitlines()

@@ -133,7 +133,7 @@ class Index:
             due = range(_RECALLING.vectors // 2, _SAVING.vectors)
             self._catalog.mending(lambda: embedder.top_up(self._catalog, self.encoders, due))
         records = memories.by_ids(self._store, [hit.id for hit in load_hits(self._store, project, scored)])
-        return [record for record in records if record.status in ("active", "candidate")][:limit]
+        return [record for record in records if record.live][:limit]
 
     def refresh(
         self, *, embed: bool = True, deadline: float | None = None, progress: embedder.Progress | None = None
